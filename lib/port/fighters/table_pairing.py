@@ -201,7 +201,10 @@ def _pair(
 def _matched(
     donor: Rom, host: Rom, table: DiscoveredTable, theirs: tuple[DiscoveredTable, ...]
 ) -> int:
-    """The one table of the same kind that the twins of this one's readers read, or -1."""
+    """The one table of the same kind that the twins of this one's readers read, or -1.
+
+    Tables that share a reader are told apart by the instructions that name them.
+    """
     match = match_engines(donor, host)
     twins = {match.twin(reader.address).settled for reader in table.readers}
     found = [
@@ -209,6 +212,9 @@ def _matched(
         for j, other in enumerate(theirs)
         if other.kind == table.kind and any(reader.address in twins for reader in other.readers)
     ]
+    if len(found) > 1:
+        names = {match.twin(at).settled for reader in table.readers for at in reader.names_table}
+        found = [j for j in found if any(names & {*r.names_table} for r in theirs[j].readers)]
     return found[0] if len(found) == 1 else -1
 
 

@@ -48,6 +48,8 @@ def field(q: Question) -> Grade | None:
 
 def twin(q: Question) -> Grade:
     key, guess = q.offered("map")[0]
+    if q.donor.label_at(q.at)[0] == "tuned" and ". It has " in q.finding.message:
+        return twin_differs(q)
     if (right := q.pair.twin(q.at)) is not None:
         q.set("map", key, hex_address(right))
         return _graded(guess, right)

@@ -19,8 +19,9 @@ _HOLDS_AN_ID = re.compile(r"\b(f_id|f_voice|f_variant|g_picks|g_select[12])\b")
 
 
 def mask(q: Question) -> Grade:
-    q.set("masks", hex_address(q.at), "widen" if "widen" in q.host.item_at(q.at).tags else "leave")
-    return "real"
+    widen = "widen" in q.host.item_at(q.at).tags
+    q.set("masks", hex_address(q.at), "widen" if widen else "leave")
+    return real_if(widen)
 
 
 def _set_tested_at(game: Game, test: int) -> int:

@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from port.analysis.dataflow.forward_transfer import ACCESSES, VALUE_OF, Start
 from port.analysis.field_accesses import Place, Touch
 from port.core.address import BUS_MASK
 from port.fighters.discovery.model import Confidence
 from port.fighters.numbers.flow import Follower
 from port.fighters.numbers.places import Overlap
 from port.fighters.numbers.pools import may_meet
-from port.m68k.decode import Operand
+from port.m68k.decode import SP, Operand
 from port.m68k.forms import Access, Flow, Mode
 
 _NEAR = 24  # instructions around a read in which its struct's other fields are looked for
@@ -69,6 +70,19 @@ class Grader:
         """False if it is to an object that none of these writes."""
         own, *written = (self._follower.places.objects(Overlap(each)) for each in (touch, *copiers))
         return any(may_meet(own, each) for each in written)
+
+    def is_others_pointer(self, touch: Touch, copiers: Iterable[Touch]) -> bool:
+        """Does it load a long that is used as an address, and only from other known objects?"""
+        it = self._graph.at(touch.address)
+        if (it.name, it.size) != ("movea", 4):
+            return False
+        uses = self._follower.values.uses(Start(touch.address, VALUE_OF), 4)
+        is_address = it.operands[1].register == SP or any(use.how in ACCESSES for use in uses)
+        own, *written = (
+            {pool.first for pool in self._follower.places.objects(Overlap(each)) if pool}
+            for each in (touch, *copiers)
+        )
+        return is_address and bool(own) and all(each and not each & own for each in written)
 
     def in_other_pools(
         self, touches: Iterable[Touch], copiers: Sequence[Touch], writes: Sequence[Touch]

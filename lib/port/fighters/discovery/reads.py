@@ -174,7 +174,9 @@ class IdReads:
         if place.is_field:
             stray = Grade("possible", f"reads {place} of a struct that the id is not copied to")
             others = dict.fromkeys(grader.in_other_pools(touches, copiers, writes), stray)
-            others |= dict.fromkeys(grader.foreign([a.named for a in wide], copiers), FOREIGN)
+            named = [each.named for each in wide]
+            pointers = (touch for touch in named if grader.is_others_pointer(touch, copiers))
+            others |= dict.fromkeys((*grader.foreign(named, copiers), *pointers), FOREIGN)
         for number, source in list(numbers.items())[:4]:
             why = ", ".join(filter(None, (f"reads a copy in {place}", doubt)))
             grade = Grade("possible" if mixed else source.confidence, why, mixed)

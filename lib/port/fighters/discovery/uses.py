@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from port.analysis.dataflow.constants import Origin
 from port.analysis.extents.id_tables import IDS, IdTableExtents
+from port.analysis.layouts.infer import Layouts
+from port.analysis.layouts.struct_offsets import may_be_ram
 from port.core.address import BUS_MASK
 from port.fighters.discovery.columns import MOST_STRIDE
 from port.fighters.discovery.model import CONFIDENCES, DirectoryReading, IdUse, IndirectTable
@@ -103,6 +105,7 @@ def indirect_tables(
     """`tables` has the rows of each id table, by its address. A directory may be one."""
     graph, layout = follower.graph, IdTableExtents(follower.graph.survey, tables)
     best: dict[tuple[int, int], IndirectTable] = {}
+    layouts = Layouts(follower, (), ())
     for read, site, base, stride in sorted(
         found, key=lambda item: CONFIDENCES.index(item[0].grade.confidence)
     ):
@@ -118,10 +121,17 @@ def indirect_tables(
             arrays = tuple(sorted(filter(graph.program.holds, targets - {0})))
             best[key] = IndirectTable(site.address, stride, "directory", base.value, arrays, grade)
         elif base.kind == "unknown":
-            best[key] = IndirectTable(site.address, stride, "pointer", None, (), grade)
+            if not (read.on_copy and _reads_a_record(layouts, read.address)):
+                best[key] = IndirectTable(site.address, stride, "pointer", None, (), grade)
         elif base.value & BUS_MASK in graph.program.ram:
             best[key] = IndirectTable(site.address, stride, "ram", base.value, (), grade)
     return [best[key] for key in sorted(best)]
+
+
+def _reads_a_record(layouts: Layouts, at: int) -> bool:
+    """A record in the program has a field at the offset of a copy of the id, and no such copy."""
+    source = layouts.follower.graph.at(at).operands[0]
+    return source.mode is Mode.DISP and not may_be_ram(layouts, at, source.register)
 
 
 def directory_readings(

@@ -61,8 +61,7 @@ def settle_targets(
                     "twin_suspect", misfit.severity, target, message, "Correct it in `map`"
                 )
         elif need.differences and twins[target] == need.host:
-            shown, more = need.differences[:4], need.differences[4:]
-            message = f"{_what(need)} has {'; '.join(shown)}" + "; and more" * bool(more)
+            message = f"{_what(need)} has {_differences(need)}"
             advice = f"For the donor's behaviour, {reporter.add(_bring(target))}"
             reporter.ask("twin_differs", "review", target, message, advice)
     known = (k for k in links if k.target in twins or copy.block_at(k.target) is not None)
@@ -81,6 +80,7 @@ def _ask_for_twin(need: Dependency, named_by: list[str], reporter: Reporter) -> 
         return
     message = f"{what} may be the host's {host} ({need.confidence})"
     message += f", or {some([hex_address(r) for r in need.rivals], 3)}" if need.rivals else ""
+    message += f". It has {_differences(need)}" if need.differences else ""
     remedy = f"compare the two. Then, {reporter.add(*lines)}"
     reporter.say("twin_unsure", "blocker", need.address, message, remedy)
 
@@ -129,6 +129,10 @@ def _as_new_variable(draft: Draft, key: str, span: Range) -> Misfit | None:
         )
     draft.claims.add_rest("ram", [span], key)
     return None
+
+
+def _differences(need: Dependency) -> str:
+    return "; ".join(need.differences[:4]) + "; and more" * bool(need.differences[4:])
 
 
 def _what(need: Dependency) -> str:

@@ -20,6 +20,7 @@ from port.graphics.census import declared_sprites, lazy_graphics
 from port.graphics.demand import block_of, spell
 from port.plan.draft import Draft
 from port.plan.finish.built import BuiltTables
+from port.plan.graphics.doubts import can_do_without
 from port.plan.newcomer import Newcomer
 from port.plan.tables.context import Context, name_of
 from port.study.graphics.art import art_of
@@ -102,6 +103,7 @@ class BuiltSprites:
         for group in art.sprites:
             bank = entry.donor_bank if group.bank is None else group.bank
             is_left = group.format in entry.keep_sprites or group.narrow or bank is None
+            is_left |= can_do_without(newcomer, group)
             for word in group.words:
                 block = None if is_left else Block((bank or 0) << 16 | word.code, word.attributes)
                 found[word.address] = block

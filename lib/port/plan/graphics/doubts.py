@@ -13,7 +13,7 @@ from port.graphics.demand import Sprite, spell_range
 from port.graphics.hazards import of_blocks
 from port.plan.model import Blocked, unused_line
 from port.plan.newcomer import Newcomer
-from port.study.graphics.art import Art
+from port.study.graphics.art import Art, SpriteGroup
 from port.study.graphics.banks import BankStore
 
 
@@ -64,6 +64,17 @@ def own_bank(newcomer: Newcomer, art: Art) -> int:
 def bank_stores(newcomer: Newcomer, art: Art) -> list[BankStore]:
     stores = art.donor_field.stores if art.donor_field else ()
     return [store for store in stores if newcomer.moved(store.address) is not None]
+
+
+def can_do_without(newcomer: Newcomer, group: SpriteGroup) -> bool:
+    """So they stay as they are if their bank has no room."""
+    return group.is_portrait and "portraits" in newcomer.entry.without
+
+
+def kept(newcomer: Newcomer, group: SpriteGroup) -> Finding:
+    records = counted(len(group.words), f"{group.format} record")
+    message = f"The codes of {records} stay as they are, and draw the host's tiles."
+    return Finding("sprites_kept", "warning", newcomer.key, message, "")
 
 
 def keep_line(newcomer: Newcomer, *names: str) -> str:
@@ -150,8 +161,7 @@ def _groups(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
     for group in art.sprites:
         records = counted(len(group.words), f"{group.format} record")
         if group.format in entry.keep_sprites:
-            message = f"The codes of {records} stay as they are, and draw the host's tiles."
-            yield Finding("sprites_kept", "warning", key, message, "")
+            yield kept(newcomer, group)
         elif group.narrow:
             message = f"The codes of {records} are bytes, which cannot name moved tiles."
             yield Finding(

@@ -41,12 +41,14 @@ def _move(draft: Draft, newcomer: Newcomer, art: Art) -> None:
     if any(_home(newcomer, group) is None for group in drawn) or not (drawn or entry.tiles):
         return
     staying = [group for group in drawn if _host_has(draft.host, newcomer, group)]
-    groups = _by_host_bank(group for group in drawn if group not in staying)
-    shares = [Share(bank, _pieces(newcomer, members)) for bank, members in groups.items()]
-    shares += _given(newcomer, art)
     room = Room.of(draft, f"{key}.tiles")
     banks = None if entry.host_bank is None else [entry.host_bank]
-    seated = room.choose(lambda free: seat_shares(shares, free, banks))
+    groups, shares, seated = _seat(room, newcomer, art, [g for g in drawn if g not in staying])
+    spared = [g for g in drawn if g not in staying and doubts.can_do_without(newcomer, g)]
+    if seated is None and spared:
+        drawn = [group for group in drawn if group not in spared]
+        groups, shares, seated = _seat(room, newcomer, art, [g for g in drawn if g not in staying])
+        draft.report_all(doubts.kept(newcomer, group) for group in spared)
     if seated is None:
         fixed = [g.format for bank, members in groups.items() if bank is not None for g in members]
         keep = (
@@ -65,6 +67,16 @@ def _move(draft: Draft, newcomer: Newcomer, art: Art) -> None:
     draft.examined.append(_summary(key, seated, sum(len(group.words) for group in drawn)))
     if any(move.to >= STOCK_TILES for move in seated.all):
         enlarged.report(draft, key, room.board, art.host_field, seated.bank)
+
+
+def _seat(
+    room: Room, newcomer: Newcomer, art: Art, moving: Iterable[SpriteGroup]
+) -> tuple[dict[int | None, list[SpriteGroup]], list[Share], Seated | None]:
+    groups, bank = _by_host_bank(moving), newcomer.entry.host_bank
+    shares = [Share(home, _pieces(newcomer, members)) for home, members in groups.items()]
+    shares += _given(newcomer, art)
+    banks = None if bank is None else [bank]
+    return groups, shares, room.choose(lambda free: seat_shares(shares, free, banks))
 
 
 def _in_place(tile: int) -> int:

@@ -5,6 +5,8 @@ from typing import TypeVar
 
 from port.core.address import hex_address, parse_address
 from port.core.result import Finding, Severity
+from port.fighters.discovery.accesses import NEAR
+from port.fighters.discovery.run import follower_of
 from port.plan.config.ids import IN_DONOR, LEAVE
 from port.plan.lookups import fighter_in
 from port.plan.newcomer import Newcomer
@@ -94,12 +96,38 @@ class Checks:
             self._block("id_mask", first, check, why, add_line(first, leave))
 
     def _folds_otherwise(self, newcomer: Newcomer, check: IdCheck) -> bool:
-        """False if the donor's twin of the mask takes the fighter for the same other fighter."""
+        """False if the donor's twin of the mask takes the fighter for the same other fighter.
+
+        False too if it is the same mask, and does not decide whom the fighter is taken for.
+        """
         twin, id = self._twin(newcomer, check), newcomer.donor_id
         if twin is None or twin.use.kind != "mask" or not twin.use.folds(id):
             return True
+        if twin.use.constant == check.use.constant and not self._picks_fighter(check):
+            return False
         taken_for = self._context.in_build(newcomer, twin.use.outcomes[id] or 0)
         return taken_for != check.use.outcomes[newcomer.host_id]
+
+    def _picks_fighter(self, mask: IdCheck) -> bool:
+        """False if it wraps an id that was just stepped, or cuts a copy that selects nothing."""
+        if not mask.use.detail:
+            return True
+        if any(c.use.kind == "changed" and self._next(c) == mask.use.address for c in self._all):
+            return False
+        follower = follower_of(self._context.draft.base)
+        place = follower.accesses.place(follower.graph.at(mask.use.address), 1)
+        if place is None or place.is_field:
+            return True
+        places = follower.places
+        users = (
+            *places.named(place),
+            *places.in_blocks(place),
+            *places.pointed(place, range(NEAR)),
+        )
+        return any(not user.writes for user in users)
+
+    def _next(self, check: IdCheck) -> int:
+        return check.use.address + self._context.code.at(check.use.address)[0].length
 
     def _has_own_row(self, newcomer: Newcomer, check: IdCheck) -> bool:
         """Does the mask feed tables, whose twins in the donor all give the fighter its own row?"""
@@ -211,8 +239,7 @@ class Checks:
 
     def _is_masked_next(self, check: IdCheck, id: int, changed: int) -> bool:
         """Does the next instruction make it a fighter's id again? That mask has its own line."""
-        after = check.use.address + self._context.code.at(check.use.address)[0].length
-        masks = (c for c in self._all if (c.use.kind, c.use.address) == ("mask", after))
+        masks = (c for c in self._all if (c.use.kind, c.use.address) == ("mask", self._next(check)))
         left = (mask.use for mask in masks if mask.use.detail and mask not in self.opened[id])
         return any(use.outcomes[changed] in self._context.veterans for use in left)
 

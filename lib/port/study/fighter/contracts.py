@@ -38,11 +38,17 @@ class Contracts:
         self._ours, self._theirs = self._donor.tokens, self._host.tokens
         self.stored_otherwise = functools.cache(self._stored_otherwise)
 
-    def differences(self, callee: Callee, *, is_named: bool = False) -> Iterator[str]:
-        """Unless the fighter names the routine, what cannot matter to it is left out."""
+    def differences(
+        self, callee: Callee, *, is_named: bool = False, of_colours: bool = False
+    ) -> Iterator[str]:
+        """Unless the fighter names the routine, what cannot matter to it is left out.
+
+        `of_colours` also leaves out an address that both games take alike, as a RAM test does.
+        """
         callees = self._callees
         if callees.is_matched(callee):
             found = (d for d in self._edits(callee) if d.kind != "table" and not self._is_bias(d))
+            found = (d for d in found if not (of_colours and self._is_same_address(d)))
             yield from (told(each) for each in found if is_named or self._matters(callee, each))
             twins = {i: j for i, j in callees.instructions(callee) if j >= 0}
             yield from self._other_fields(twins)
@@ -51,8 +57,15 @@ class Contracts:
             here, there = hex_address(callees.entry(callee)), self._host.entry(callee.host)
             yield f"the code at {here} where the host's has other code, at {hex_address(there)}"
 
-    def of_read(self, at: int, slot: int) -> Iterator[str]:
-        """How the twin of an instruction that reads a record reads other bytes, or uses them so."""
+    def _is_same_address(self, found: Difference) -> bool:
+        is_same = found.kind == "variable" and found.in_donor == found.in_host
+        return is_same and self._ours.graph.at(found.donor).name == "lea"
+
+    def of_read(self, at: int, slot: int, *, is_tile: bool) -> Iterator[str]:
+        """How the twin of an instruction that reads a record reads other bytes, or uses them so.
+
+        Each game may add its own bias to a tile code.
+        """
         if (there := self._twin(at)) is None:
             return
         ours, theirs = self._ours.graph.at(at), self._theirs.graph.at(there)
@@ -69,7 +82,10 @@ class Contracts:
                     yield f"{twin} steps on by another size before {hex_address(kept[0].at)}"
         values = Start(at, VALUE_OF + slot), Start(there, VALUE_OF + slot)
         for use, kept in self._stores(*values, ours.size or 4):
-            if not any((each.scale, each.offset) == (use.scale, use.offset) for each in kept):
+            offsets = {use.offset & 0xFFFF}
+            if is_tile and offsets <= _biases(self._donor):
+                offsets |= _biases(self._host)
+            if not any(k.scale == use.scale and k.offset & 0xFFFF in offsets for k in kept):
                 store = hex_address(use.at)
                 yield f"{twin} hands on another value than the donor stores at {store}"
 
@@ -131,8 +147,7 @@ class Contracts:
         for side, at in ((self._donor, found.donor), (self._host, found.host)):
             if found.kind != "constant" or (it := side.tokens.graph.at(at)).name not in ADDS:
                 return False
-            records = game.records.values() if (game := known_game(side.rom)) else ()
-            if it.operands[0].value not in {each.sprite.bias for each in records if each.sprite}:
+            if it.operands[0].value not in _biases(side):
                 return False
         return True
 
@@ -222,6 +237,11 @@ class Contracts:
 def told(found: Difference) -> str:
     place = hex_address(found.donor)
     return f"`{found.in_donor}` at {place} where the host's has `{found.in_host}`"
+
+
+def _biases(side: Side) -> set[int]:
+    records = game.records.values() if (game := known_game(side.rom)) else ()
+    return {each.sprite.bias for each in records if each.sprite}
 
 
 def _keeps_books(side: Side, index: int, shared: set[int]) -> bool:

@@ -65,14 +65,16 @@ class Dependencies:
                 yield found
                 return
 
-    def _differences(self, callee: Callee, *, root: bool = False) -> Iterator[str]:
+    def _differences(
+        self, callee: Callee, *, root: bool = False, of_colours: bool = False
+    ) -> Iterator[str]:
         entry = self.callees.entry(callee)
         if (
             not root
             or entry in self.callees.handlers
             or self._match.twin(entry).settled is not None
         ):
-            yield from self._contracts.differences(callee, is_named=root)
+            yield from self._contracts.differences(callee, is_named=root, of_colours=of_colours)
         yield from self._in_data(self.callees.instructions(callee))
 
     def _in_data(self, instructions: Iterable[tuple[int, int]]) -> Iterator[str]:
@@ -103,8 +105,11 @@ class Dependencies:
         loads = [load for load in loads if not own.is_own(load.read.at)]
         reads = [*(load.read for load in loads), *self._moved.inline_reads()]
         told_of, advice = set[Callee](), "Data is not converted: patch it to the host's format"
+        words = {sprite.address for sprite in self._sprites}
+        tiles = {load.read.at for load in loads if not words.isdisjoint(load.places)}
         for at, slot in sorted({(r.at, int(r.value.holder == VALUE_OF + 1)) for r in reads}):
-            if not own.is_own(at) and (why := next(self._contracts.of_read(at, slot), None)):
+            found = self._contracts.of_read(at, slot, is_tile=at in tiles)
+            if not own.is_own(at) and (why := next(found, None)):
                 told_of.add(callees.of(at, None))
                 message = f"`{text(graph.at(at))}` reads the fighter's data. {why}"
                 yield Doubt("twin_differs", at, message, advice, blocks=False)
@@ -181,7 +186,7 @@ class Dependencies:
             yield from (told(each) for each in found if (each.donor, each.kind) == (at, "constant"))
 
         differences = Differences(
-            lambda at: self._differences(routine(at)),
+            lambda at: self._differences(routine(at), of_colours=True),
             lambda at: self._in_data(self.callees.instructions(routine(at))),
             in_instruction,
         )

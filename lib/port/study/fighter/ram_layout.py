@@ -39,7 +39,9 @@ LARGEST_STRUCT = 0x400  # where nothing shows a struct's size
 STRIDE_NOTE = "It is the distance from one struct or row in RAM to the next"
 GLOBALS = 13  # a5 holds their base
 _WITNESSES = 8  # routines that are asked, for each register and each offset in the host
+_UNANIMOUS = 4  # routines that agree on a field, for that to be no chance
 _ALL = "all"  # as a kind or origin
+_GOLDEN = 0.618034  # its multiples, modulo 1, are spread evenly
 _MOST_SLOTS = 64
 _NEARBY = 0x10000  # bytes within which hardware addresses may belong to one buffer
 
@@ -107,6 +109,17 @@ class RamLayout:
         moved = (self.match.twin(start).host != start for start in self.pools)
         return any(moved) or bool(self.resized()) or not self.pools
 
+    def _start_twin(self, start: int) -> Twin:
+        """Of a struct. A player's is sure if the votes name the same player of the host's."""
+        twin = self.match.twin(start)
+        if twin.confidence == "sure" or start not in self._players[1:]:
+            return twin
+        theirs = dict(zip(self._players, sorted(layouts_of(self.match.host).structs), strict=False))
+        first = self.match.twin(self._players[0])
+        is_same = twin.host is not None and twin.host == theirs.get(start)
+        is_anchored = first.confidence == "sure" and first.host == theirs.get(first.donor)
+        return attrs.evolve(twin, confidence="sure") if is_same and is_anchored else twin
+
     @functools.cached_property
     def variables(self) -> list[int]:
         """Those that the donor names, in order."""
@@ -121,7 +134,7 @@ class RamLayout:
         """By kind: the players, and each array that matched code steps through."""
         found, players = dict[int, StructPool](), self._players
         if len(players) > 1:
-            first, second = (self.match.twin(start).settled for start in players[:2])
+            first, second = (self._start_twin(start).settled for start in players[:2])
             spacing = None if first is None or second is None else second - first
             found[players[0]] = StructPool(players[1] - players[0], spacing)
         for _, size, host, starts in self._steps:
@@ -244,7 +257,7 @@ class RamLayout:
         if not spot:
             return twin
         start = address - spot.offset if address - spot.offset in self._players else spot.kind
-        struct, pointer = self.match.twin(start), pointer_to(Spot(spot.kind, 0))
+        struct, pointer = self._start_twin(start), pointer_to(Spot(spot.kind, 0))
         field = self.distance(pointer, address - start)
         if struct.settled is None or field.settled is None:
             return twin
@@ -337,6 +350,9 @@ class RamLayout:
             if step and step.host and inner is not None and anywhere.host is None:
                 return FieldTwin(offset, step.host + inner, "likely")
         twin = own or next((each for each in alike if each and not is_agreed), anywhere)
+        if own and own.confidence == "likely" and self._is_corroborated(own, kind):
+            twin = own = attrs.evolve(own, confidence="sure")
+            verdicts = {users: own for users in verdicts}
         if twin.confidence != "sure" or twin.host is None:
             by_chance = vote.votes and self.match.are_rough(self._ballots.on(offset).voter).all()
             return attrs.evolve(twin, confidence="ambiguous") if by_chance else twin
@@ -352,6 +368,15 @@ class RamLayout:
             twin, confidence="ambiguous" if pointer.is_followed and not own else "likely"
         )
 
+    def _is_corroborated(self, twin: FieldTwin, kind: int) -> bool:
+        """Do all of several closely matched routines agree, and a sure neighbour move alike?"""
+        ballots = self._ballots.on(twin.donor)
+        close = ballots.voter[~self.match.are_rough(ballots.voter)]
+        if len(np.unique(self.match.pairs.donor.routine[close])) < _UNANIMOUS:
+            return False
+        shifts = self.neighbours(twin.donor, frozenset([kind]))
+        return bool((ballots.host == twin.host).all()) and (twin.host or 0) - twin.donor in shifts
+
     def _with_wider(self, offset: int) -> dict[Hashable, FieldTwin]:
         """Of the users of each kind and origin. A part of a wider field moves with that."""
         return {
@@ -365,10 +390,13 @@ class RamLayout:
         """For each kind and origin: its users' verdict, and the widest sure access."""
         ballots, side = self._ballots.on(offset), self.match.pairs.donor
         asked, seen = Counter[tuple[int, int]](), set[tuple[int, int, int]]()
-        groups, proved = defaultdict[Hashable, list[int]](list), Counter[int]()
+        groups, proved = defaultdict[Hashable, list[int]](list), Counter[Hashable]()
         voters = self._graph.survey.starts[ballots.voter]
         columns = voters, side.routine[ballots.voter], ballots.register, ballots.host, ballots.grade
-        rows = sorted(enumerate(np.stack(columns, axis=1).tolist()), key=lambda row: -row[1][-1])
+        # The surest first, and those from all over the program: each struct has its own code.
+        rows = list(enumerate(np.stack(columns, axis=1).tolist()))
+        rows.sort(key=lambda row: (-row[1][-1], row[0] * _GOLDEN % 1))
+        rough = self.match.are_rough(ballots.voter)
         for n, (at, routine, register, host, grade) in rows:
             if (routine, register, host) in seen or asked[register, host] == _WITNESSES:
                 continue
@@ -376,9 +404,10 @@ class RamLayout:
             asked[register, host] += 1
             pointer = self.pointer(at, register)
             kinds = {spot.kind for spot in pointer.spots if not spot.offset}
-            proved.update(kinds - {0} if grade == SURE else ())
+            proved.update({*kinds, *pointer.origins} - {0} if grade == SURE else ())
             # A field has one twin, so less sure code that says otherwise is paired by chance.
-            if kinds and (grade == SURE or min(proved[kind] for kind in kinds) < 2):
+            peers = pointer.origins if kinds == {0} and rough[n] else kinds
+            if kinds and (grade == SURE or min((proved[each] for each in peers), default=0) < 2):
                 for users in (_ALL, *kinds, *pointer.origins):
                     groups[users].append(n)
         found, is_agreed = {}, self.match.field(offset).confidence == "sure"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import attrs
 
-from port.analysis.record_walk import Root, SpriteUse, Walk, WalkStop, row, walk_fighter
+from port.analysis.record_walk import Root, SpriteUse, Walk, WalkStop, row, walk, walk_fighter
 from port.analysis.rom import Rom
 from port.boards.cps2.sprites import Block
 from port.core.ranges import Range, merged
@@ -41,6 +41,7 @@ class SpriteGroup:
     words: tuple[Word, ...] = attrs.field(repr=False)
     # Tiles that move together, numbered within the bank.
     pieces: tuple[Piece, ...] = attrs.field(repr=False)
+    is_portrait: bool = False  # stills of a fixed bank, each all that a row of the fighter's draws
 
     @property
     def tiles(self) -> tuple[Range, ...]:
@@ -73,7 +74,7 @@ def study_art(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> A
     colours = (r.range for r in found.records if r.format and game.records[r.format].palettes)
     return Art(
         declared=declared,
-        sprites=_by_format(found, game, twins.sprites),
+        sprites=_by_format(found, game, twins.sprites, _stills(donor, game, id)),
         palettes=merged(colours),
         bank_word=_bank_word(donor, game, id),
         stops=found.stops if declared else (),
@@ -96,11 +97,32 @@ def _bank_word(donor: Rom, game: Game, id: int) -> int | None:
     return None
 
 
-def _by_format(found: Walk, game: Game, host: Mapping[str, Sprite]) -> tuple[SpriteGroup, ...]:
+def _stills(donor: Rom, game: Game, id: int) -> set[int]:
+    """The sprites of a fixed bank that stand in the very record that a row leads to."""
+    found = set[int]()
+    for each in (row(donor.program, game, table, id) for table in game.tables if table.record):
+        if each and each.target:
+            drawn = walk(donor.program, game, [Root(each.target, each.table.record or "")])
+            spans = merged(record.range for record in drawn.records)
+            first, *more = drawn.sprite_lists or [None]
+            if first and not more and first.fixed_bank is not None:
+                own = next((span for span in spans if each.target in span), Range(0, 0))
+                found.update(at for at in first.addresses if at in own)
+    return found
+
+
+def _by_format(
+    found: Walk, game: Game, host: Mapping[str, Sprite], stills: set[int]
+) -> tuple[SpriteGroup, ...]:
     groups: dict[tuple[str, int | None], list[SpriteUse]] = {}
     for use in found.sprites:
         groups.setdefault((use.format, use.bank), []).append(use)
-    return tuple(_sprites(*key, uses, game, host) for key, uses in groups.items())
+    return tuple(
+        attrs.evolve(
+            _sprites(*key, uses, game, host), is_portrait=all(use.address in stills for use in uses)
+        )
+        for key, uses in groups.items()
+    )
 
 
 def _sprites(

@@ -124,8 +124,14 @@ class Twins:
         return bool(owners) and owners == self._host.code_owners(twin.use.address)
 
     def absent(self) -> Iterator[int]:
+        """The donor's checks in a fighter, or in a fighter's routine, that the host lacks."""
         cast = set(self._host.game.fighters.values())
         for check in self._donor.ids.checks:
             owners = self._donor.code_owners(check.use.address)
-            if owners and owners.isdisjoint(cast):
+            if owners and (owners.isdisjoint(cast) or not self._has_twin(check.use.address)):
                 yield check.use.address
+
+    def _has_twin(self, address: int) -> bool:
+        match = self._match()
+        side = match.pairs.donor
+        return match.routines.twin(side.routine.item(side.tokens.at(address))).host is not None
