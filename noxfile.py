@@ -238,7 +238,7 @@ def receipts(session: nox.Session) -> None:
 def seeds(session: nox.Session) -> None:
     """Port a fighter on fresh seeds of the second engine. Arguments replace the two usual runs."""
     system_packages(session)
-    usual = [["--without", "hard"], ["--with", "data_class"]]
+    usual = [["--without", "hard"], ["--bare", "--with", "data_class,capcom"]]
     for arguments in [session.posargs] if session.posargs else usual:
         session.run(python(), "-m", "port_controls.second_engine", *arguments)
 

@@ -160,6 +160,21 @@ def test_the_watchdog_is_flagged_and_can_be_swapped(port):
     assert not done.found("review")
 
 
+@pytest.mark.parametrize(
+    ("after", "is_asked"),
+    [
+        ("lea 4(a0), a0; moveq #1, d0", False),
+        ("nop; seq d1", True),
+        ("move sr, d1", True),
+    ],
+)
+def test_a_watchdog_whose_flags_nothing_reads_is_swapped_unasked(port, after, is_asked):
+    done = port(f"cmpi.l #0x12345679, d0; {after}; rts", "id = 5")
+    assert ("donor_watchdog" in done.found("review")) == is_asked
+    at = done.placed[0].moved(done.donor.ann)
+    assert done.draft.read(at, 6).hex() == ("0c8012345679" if is_asked else "b2404e714e71")
+
+
 def test_a_doubt_blocks_until_it_is_called_one_or_the_other(port):
     ann = "cmpi.l #wound, 0xff3000; 1: rts"
     assert "pointer_or_number" in port(ann).found("blocker")

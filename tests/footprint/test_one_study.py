@@ -19,6 +19,8 @@ from port_controls.second_engine.porter.port_files import PortFiles
 
 # `measure` also tells of the host as it stands. A build does this work, or asks under another code.
 WORK_OF_A_BUILD = ("row_", "id_")
+# The two ROMs settle all that these name, so only the host's tables stop them.
+SETTLED = ("fighters.vesper", "fighters.basalt")
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +71,8 @@ def test_the_same_findings_stop_each(answers):
         for name in ("check", "build", "measure", "rebase")
     )
     assert check == build and not answers.build.result.written
-    assert rebase and rebase < check <= measure
+    assert rebase < check <= measure
+    assert rebase or answers.key in SETTLED
     assert {stop for stop in check if stop[0].startswith(("twin_", "field_"))} <= rebase
     assert all(stop[0].startswith(WORK_OF_A_BUILD) for stop in measure - check)
 

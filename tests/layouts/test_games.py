@@ -1,7 +1,5 @@
 """Whole games with nothing declared but their ids, against their plugins and their linkers."""
 
-import functools
-
 import attrs
 import pytest
 
@@ -10,26 +8,17 @@ from port.analysis.record_walk import walk_fighter, walk_game
 from port.boards.cps2.sprites import Block
 from port.core.errors import ArgumentError
 from port.core.ranges import merged
-from port.core.read import Snapshot
 from port.fighters.contents.run import contents_of
 from port.fighters.discovery.run import known_game, with_discovered, with_game
 from port.fighters.ownership import material
 from port.games.hints import FormatHint, Hints
 from port.games.validate import game_faults
 from port.graphics.demand import block_of
-from port.plan.load import load_inputs
-from port.plan.run import make_plan
 from port.workspace.hints.files import check_formats
 from port_controls.checks.support import ported
 from port_controls.second_engine.generator.recipe import FEATURES, Recipe
 from port_controls.second_engine.pair import pair_of
 from port_controls.second_engine.porter.port_files import PortFiles
-
-
-@functools.cache
-def bare(name):
-    rom = ported.workspace().rom(name)
-    return attrs.evolve(rom, game=attrs.evolve(rom.game, tables=(), records={}, bank_table=None))
 
 
 def art(program, game, id):
@@ -43,7 +32,7 @@ def art(program, game, id):
 
 @pytest.mark.parametrize("name", ["donor", "host"])
 def test_the_sample_games_need_no_declared_format(name):
-    declared, game = ported.workspace().rom(name), known_game(bare(name))
+    declared, game = ported.workspace().rom(name), known_game(ported.undeclared(name))
     assert game_faults(attrs.evolve(game, inferred=())) == []
     for id in game.cast:
         sprites, palettes = art(declared.program, game, id)
@@ -74,10 +63,7 @@ def test_a_declared_format_is_checked_against_the_code():
 
 def test_vesper_gets_the_same_tiles_with_nothing_declared():
     config = ported.entry("vesper", 8)
-    workspace = attrs.evolve(ported.workspace(), loader=bare)
-    file = Snapshot("trial.toml", (ported.HEAD + config).encode())
-    plans = make_plan(load_inputs(workspace, "trial", file)).result, ported.whole(config)
-    assert plans[0].complete
+    plans = ported.whole(config, bare=True), ported.whole(config)
     ours, theirs = ([(edit.tile, edit.data) for edit in plan.tile_edits] for plan in plans)
     assert ours == theirs != []
 

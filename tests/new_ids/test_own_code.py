@@ -45,10 +45,14 @@ def answers(registers):
 def test_the_lines_that_blockers_name_settle_them(siblings):
     games = siblings(GAME)
     blockers = games.port("id = 8").blockers
-    assert {f.code for f in blockers} == {"opponents_needed", "type_needed"}
+    assert {f.code for f in blockers} == {"opponents_needed"}
     lines = {re.findall("`(.*?)`", finding.next)[0] for finding in blockers}
-    assert lines == {'opponents.others = "Wu"', f'types."{games.donor_at["types"]:#08x}:0x00" = 1'}
-    assert games.port("\n".join(["id = 8", *lines])).blockers == []
+    assert lines == {'opponents.others = "Wu"'}
+    built = games.port("\n".join(["id = 8", *lines]))
+    assert built.blockers == []
+    for opponent in (0, 2, 4, 6):  # the handler that each selects leaves its mark in d6
+        marks = [games.original("donor", "r_act", 2, id)[6] for id in (0, 2, 4, 6)]
+        assert built.run("r_act", 8, opponent)[6] in marks
 
 
 @pytest.mark.parametrize("id", [8, 10])

@@ -92,10 +92,53 @@ def test_a_sound_number_is_followed_through_its_queue(pair, use, codes):
     assert pair(GAME.format(QUEUE.format(use))).port().codes == codes
 
 
-def test_an_id_that_is_stepped_and_masked_in_place_is_one_question(pair):
-    games = pair(GAME.format("addq.b #1,0x382(a6); andi.b #1,0x382(a6); rts"))
-    [finding] = games.port().open
-    assert (finding.code, finding.severity) == ("id_mask", "blocker")
+@pytest.mark.parametrize(("donors", "codes"), [(1, []), (3, ["id_mask"])])
+def test_a_stepped_id_is_one_question_unless_the_donor_wraps_it_alike(pair, donors, codes):
+    mask = f".if DONOR; andi.b #{donors},0x382(a6); .else; andi.b #1,0x382(a6); .endif"
+    games = pair(GAME.format(f"addq.b #1,0x382(a6); {mask}; rts"))
+    assert [finding.code for finding in games.port().open] == codes
+
+
+@pytest.mark.parametrize(
+    ("use", "codes"),
+    [("rts", []), ("moveq #0,d0; move.b 0x90(a5),d0; LOOK; rts; VALUES", ["id_mask"])],
+)
+def test_a_masked_copy_is_asked_about_only_if_it_is_read(pair, use, codes):
+    games = pair(GAME.format(f"move.b 0x382(a6),0x90(a5); andi.b #1,0x90(a5); {use}"))
+    assert games.port().codes == codes
+
+
+def test_tables_that_share_a_reader_pair_by_what_names_them(pair):
+    games = pair(
+        GAME.format(
+            "bsr.s one; move.w 0x60(a6),0x62(a6); bsr.s two; bra.w after;"
+            "one: movea.l #first,a0; bra.s look; two: movea.l #second,a0;"
+            "look: ID; add.w d0,d0; move.w (a0,d0.w),0x60(a6); rts;"
+            "first: .word 1,2,1+2*DONOR,2; second: .word 5,6,5+4*DONOR,6"
+        )
+    )
+    assert is_right(games, games.port())
+
+
+def test_a_copy_is_followed_through_a_field_that_holds_a_record_elsewhere(pair):
+    """Structs share offsets, so the pointer to the owner looks like one into the program."""
+    other = "lea 0x1400(a5),a4; move.l #after,0x30(a4); move.l a6,d1; swap d1; swap d1"
+    own = "move.b 0x382(a6),10(a6); move.l d1,0x30(a6); movea.l 0x30(a6),a1; moveq #0,d0"
+    games = pair(GAME.format(f"{other}; {own}; move.b 10(a1),d0; LOOK; bra.w after; VALUES"))
+    assert is_right(games, games.port())
+
+
+@pytest.mark.parametrize(
+    ("other", "codes"),
+    [
+        ("lea 0x1400(a5),a4; movea.l 8(a4),a1; clr.w (a1)", []),
+        ("movea.l 8(a6),a1; move.l a1,0x1400(a5)", ["id_lost"]),
+        ("lea after,a1; moveq #0,d0; move.b 10(a1),d0; movea.l 0x40(a6),a0; tst.b (a0,d0.w)", []),
+    ],
+)
+def test_another_objects_bytes_at_the_offset_of_a_copy_are_no_question(pair, other, codes):
+    games = pair(GAME.format(f"move.b 0x382(a6),10(a6); {other}; rts"))
+    assert games.port().codes == codes
 
 
 @pytest.mark.parametrize(("donors", "codes"), [(3, []), (1, ["id_mask"])])

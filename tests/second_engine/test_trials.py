@@ -2,6 +2,7 @@ import sys
 import tomllib
 from collections import Counter
 
+import attrs
 import pytest
 
 import port
@@ -56,6 +57,16 @@ def test_a_run_fails_on_a_wrong_build_or_too_few_easy_ones():
     assert report.total([right, refused, wrong]).startswith(
         "1 right, 1 refused (no true cause 1), 1 wrong; 30 config lines"
     )
+
+
+def test_a_bare_run_fails_on_any_port_that_misses_a_target():
+    def port_with(lines=25, real=11, false=4, faults=()):
+        findings = Counter({("any", "real"): real, ("any", "false_alarm"): false})
+        return attrs.evolve(outcome(faults), config_lines=lines, findings=findings)
+
+    assert not report.missed_target([port_with(), port_with(real=0, false=0)])
+    for worse in {"lines": 26}, {"real": 12}, {"real": 10, "false": 5}, {"faults": None}:
+        assert report.missed_target([port_with(), port_with(**worse)])
 
 
 def finding(code, address, message="", offer=""):

@@ -135,7 +135,7 @@ def test_a_check_is_cached_until_anything_that_it_read_changes(cache, tmp_path, 
     claim = "--claim", "0x8:0x9", "--space", "ids", "--owner", "notes", "--purpose", "x"
     for change in (
         lambda: note.write_bytes(b"abcd"),
-        lambda: config.write_text(config.read_text().replace('watchdog = "host"', "")),
+        lambda: config.write_text(config.read_text().replace('like = "Ember"', "")),
         cut_the_donors_graphics,
         lambda: main(["ledger", "host", "--root", str(tmp_path), *claim]),
     ):

@@ -19,7 +19,7 @@ from port.plan.model import Plan
 from port_controls import samples
 from port_controls.checks.second_engine.build import second_engine_hard_port, second_engine_port
 from port_controls.checks.support import ported, quoted
-from port_controls.checks.support.bouts import Recorded, record
+from port_controls.checks.support.bouts import WHOLE, Recorded, record
 from port_controls.checks.support.ported import entry
 from port_controls.control import Figure, Trial, control, exactly, holds, none_of, same, share
 from port_controls.samples import DONOR, HOST, SAMPLES
@@ -29,6 +29,7 @@ VESPER, TOCK, JUNIPER, BASALT = DONOR.fighters
 _CAST = len(HOST.fighters)  # and so the first newcomer's place in the roster
 _BRUIN = 2  # his place
 _SHORT = 150  # frames in which a shot is thrown and lands: enough for a twin
+_GLIMPSE = 20  # frames that hold one sampled screen
 _HELD = 14  # ACT_HELD in engine.inc
 _OWN_LINE = (0x2121).to_bytes(2)  # what Vesper says on meeting herself
 _TURN = Turn(0, 0)
@@ -142,6 +143,25 @@ def joystick_play(trial: Trial) -> Iterator[Figure]:
     yield holds(
         "Bruin holds her as her own rows say", _heights(played, thrown) == _places_in_grip()
     )
+
+
+@functools.cache
+def _bare_plan() -> Plan:
+    return ported.whole(_VESPER, bare=True)
+
+
+@control(
+    tier="sample",
+    truth="MAME running the donor with the same joystick input",
+    twin="the build lacks her tiles",
+)
+def nothing_declared(trial: Trial) -> Iterator[Figure]:
+    """The plugins keep no table or record format. Equal screens have equal pixels and colours."""
+    _name(trial, _VESPER)
+    plan = attrs.evolve(_bare_plan(), tile_edits=()) if trial.damaged else _bare_plan()
+    frames = _GLIMPSE if trial.damaged else WHOLE
+    played = record(ported.in_memory(plan), HOST, fights=[(_CAST, _CAST)], frames=frames)
+    yield from _as_in_donor("Vesper against herself", played, 0, 0)
 
 
 def _heights(played: Recorded, turn: Turn) -> set[tuple[int, int]]:
@@ -308,6 +328,7 @@ def _members(path: Path) -> list[str]:
 CONTROLS = [
     attract_loop,
     joystick_play,
+    nothing_declared,
     two_at_once,
     in_place_of_ember,
     giant,

@@ -32,8 +32,9 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--count", type=_positive, default=20, help="how many seeds (default: 20)")
     add("--first", type=int, metavar="SEED", help="default: a random one")
-    add("--with", dest="on", type=_split, default=[], metavar="FEATURE,...")
-    add("--without", dest="off", type=_split, default=[], metavar="FEATURE,...")
+    switch = functools.partial(add, action="extend", type=_split, metavar="FEATURE,...")
+    switch("--with", dest="on", default=[])
+    switch("--without", dest="off", default=[])
     add("--fighter", choices=list(NEWCOMERS.values()), help="default: each in turn")
     add("--host-id", type=_host_id, metavar="ID", help="from 0x10 to 0x1f")
     notes = parser.add_mutually_exclusive_group()
@@ -130,9 +131,11 @@ def _run(args: argparse.Namespace) -> str | None:
     print(f"{len(outcomes)} of {len(recipes)} seeds: {report.total(outcomes)}")
     if len(outcomes) > 1:
         print(f"    {report.by_code(outcomes)}")
+        print(f"    {report.most(outcomes)}")
     if len(outcomes) < len(recipes):
         return "A seed ended in an error."
-    return report.failure(outcomes, features)
+    missed = report.missed_target(outcomes) if args.notes == "bare" else None
+    return report.failure(outcomes, features) or missed
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from port_controls.second_engine.porter.question import Grade
 from port_controls.second_engine.trial import Outcome
 
 _LEAST_RIGHT = 90  # per cent, with the hard features off
+MOST_LINES, MOST_FINDINGS = 25, 15  # the targets of a bare port
 _SHOWN = 6
 _GRADES: dict[Grade | None, str] = {"false_alarm": "false", "misled": "misled", None: "unanswered"}
 
@@ -58,6 +59,32 @@ def failure(outcomes: Sequence[Outcome], features: frozenset[str]) -> str | None
     built = verdicts["right"] + verdicts["unplayed"]
     if features <= EASY and 100 * built < _LEAST_RIGHT * len(outcomes):
         return f"With the hard features off, at least {_LEAST_RIGHT}% must be right."
+    return None
+
+
+def most(outcomes: Sequence[Outcome]) -> str:
+    return (
+        f"at most {max(one.config_lines for one in outcomes)} config lines, "
+        f"{max(one.findings.total() for one in outcomes)} findings and "
+        f"{max(one.graded('false_alarm') for one in outcomes)} false alarms in one port"
+    )
+
+
+def has_few_false_alarms(outcome: Outcome) -> bool:
+    """Under a third of its findings, or none."""
+    return 3 * outcome.graded("false_alarm") < max(outcome.findings.total(), 1)
+
+
+def missed_target(outcomes: Sequence[Outcome]) -> str | None:
+    """Of bare ports."""
+    if any(one.verdict == "refused" for one in outcomes):
+        return "A bare port was refused."
+    if any(one.config_lines > MOST_LINES for one in outcomes):
+        return f"A bare port needs more than {MOST_LINES} config lines."
+    if any(one.findings.total() > MOST_FINDINGS for one in outcomes):
+        return f"A bare port has more than {MOST_FINDINGS} findings."
+    if not all(map(has_few_false_alarms, outcomes)):
+        return "A third or more of a bare port's findings are false alarms."
     return None
 
 

@@ -10,14 +10,14 @@ from port.boards.load import load_image
 from port.build.compose import compose
 from port.build.sets import write_zip
 from port.plan.model import Plan
-from port_controls.checks.second_engine.games import EVERYTHING, NOTHING_HARD, port_files
+from port_controls.checks.second_engine.games import NOTHING_HARD, WITH_CAPCOM, port_files
 from port_controls.control import Figure, Trial, control, holds, none_of, share
 from port_controls.second_engine.judge import fights
 from port_controls.second_engine.judge.audit import audit
-from port_controls.second_engine.judge.causes import causes
 from port_controls.second_engine.judge.play import Comparison
 from port_controls.second_engine.porter.port_files import PortFiles
-from port_controls.second_engine.porter.run import port
+from port_controls.second_engine.porter.run import Port, port
+from port_controls.second_engine.report import MOST_FINDINGS, MOST_LINES
 
 _ported = functools.cache(port)
 
@@ -50,7 +50,7 @@ def _played(who: str, played: Comparison) -> Iterator[Figure]:
     twin="the build lacks the fighter's tiles",
 )
 def second_engine_port(trial: Trial) -> Iterator[Figure]:
-    """With the hard features off, the build must be right."""
+    """With declared formats and the hard features off."""
     made = port_files(trial, NOTHING_HARD)
     ported = _ported(made)
     built, plan = ported.out, ported.plan
@@ -63,19 +63,29 @@ def second_engine_port(trial: Trial) -> Iterator[Figure]:
 
 @control(
     tier="sample",
-    truth="the same; for a refusal, the addresses of each feature's code and data",
-    twin="a build is written in any case, and lacks its edits in the data view",
+    truth="the same, and the generator's answer to each finding",
+    twin="the build lacks its edits in the data view",
 )
 def second_engine_hard_port(trial: Trial) -> Iterator[Figure]:
-    """With every feature on, the build may be refused, but never wrong."""
-    made = port_files(trial, EVERYTHING)
+    """With every feature on, and only names, ids, the id field and the roster declared."""
+    made = port_files(trial, WITH_CAPCOM, "bare")
     ported = _ported(made)
     built, plan = ported.out, ported.plan
+    yield holds("it is built", built, note=", ".join(sorted({f.code for f in ported.left_open})))
+    yield from _questions(made, ported)
     if trial.damaged:
         edits = tuple(edit for edit in plan.edits if edit.view == "opcode")
         built = _written(made, attrs.evolve(plan, edits=edits))
-    named = sorted({cause for finding in ported.left_open for cause in causes(made.pair, finding)})
-    note = "built" if built else f"refused: {', '.join(named)}"
-    yield holds("it is built, or refused for a true cause", built or named, note=note)
     if built:
         yield from _judged(made, plan, built)
+
+
+def _questions(made: PortFiles, ported: Port) -> Iterator[Figure]:
+    lines, grades = made.config_lines, list(ported.asked.values())
+    for what, count, most in (
+        ("config lines", lines, MOST_LINES),
+        ("findings", len(grades), MOST_FINDINGS),
+    ):
+        yield holds(f"at most {most} {what}", count <= most, note=f"{count} {what}")
+    true = len(grades) - grades.count("false_alarm")
+    yield share("findings that are no false alarm", true, len(grades), floor=0.67)

@@ -13,12 +13,13 @@ from port.core.ranges import Range
 from port_controls.control import Trial
 from port_controls.inputs.cache import run_cache
 from port_controls.second_engine.generator.games import Game
-from port_controls.second_engine.generator.recipe import EASY, FEATURES, Recipe
+from port_controls.second_engine.generator.recipe import CAPCOM, EASY, FEATURES, Recipe
 from port_controls.second_engine.pair import Pair, pair_of
-from port_controls.second_engine.porter.port_files import PortFiles
+from port_controls.second_engine.porter.port_files import Notes, PortFiles
 
 EVERYTHING = Recipe(1, frozenset(FEATURES))
 NOTHING_HARD = Recipe(2, EASY)
+WITH_CAPCOM = Recipe(1, frozenset(FEATURES | CAPCOM))
 
 
 @attrs.frozen
@@ -28,19 +29,19 @@ class Loaded:
     host: Rom
 
 
-def port_files(trial: Trial, recipe: Recipe) -> PortFiles:
-    made = _port_files(recipe)
+def port_files(trial: Trial, recipe: Recipe, notes: Notes = "usual") -> PortFiles:
+    made = _port_files(recipe, notes)
     trial.uses(made.pair.donor)
     trial.uses(made.pair.host)
     return made
 
 
 @functools.cache
-def _port_files(recipe: Recipe) -> PortFiles:
+def _port_files(recipe: Recipe, notes: Notes) -> PortFiles:
     pair = pair_of(recipe)
     root = Path(tempfile.mkdtemp(prefix="portkernel-second-engine-"))
     atexit.register(shutil.rmtree, root, ignore_errors=True)
-    return PortFiles(pair, root)
+    return PortFiles(pair, root, notes)
 
 
 def loaded(trial: Trial) -> Loaded:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import attrs
 
+from port.analysis.rom import Rom
 from port.boards.load import load_image
 from port.build.compose import compose
 from port.build.run import Built, build_set
@@ -74,14 +75,23 @@ def original(sample: samples.Sample) -> Game:
     return Game(mame.cps2(sample.set_name, workspace().root / sample.name), samples.program(sample))
 
 
-def planned(config: str) -> Result[Plan]:
-    """`config` is all that follows the host's name."""
+@functools.cache
+def undeclared(name: str) -> Rom:
+    """The set, without the tables, record formats and bank table of its plugin."""
+    rom = workspace().rom(name)
+    assert rom.game
+    return attrs.evolve(rom, game=attrs.evolve(rom.game, tables=(), records={}, bank_table=None))
+
+
+def planned(config: str, *, bare: bool = False) -> Result[Plan]:
+    """`config` is all that follows the host's name. With `bare`, both sets are `undeclared`."""
+    games = attrs.evolve(workspace(), loader=undeclared) if bare else workspace()
     file = Snapshot("trial.toml", (HEAD + config).encode())
-    return make_plan(load_inputs(workspace(), "trial", file))
+    return make_plan(load_inputs(games, "trial", file))
 
 
-def whole(config: str) -> Plan:
-    result = planned(config)
+def whole(config: str, *, bare: bool = False) -> Plan:
+    result = planned(config, bare=bare)
     if not result.result.complete:
         raise RuntimeError(f"the plan is blocked: {result.findings[0]}")
     return result.result

@@ -22,6 +22,7 @@ from port.m68k.text import text
 from port.study.fighter.callees import Callee, Callees
 from port.study.fighter.constants import MovedCode
 from port.study.fighter.ram_layout import RamLayout
+from port.study.fighter.watchdog import watchdogs_in
 
 _PLACES = (Role.VARIABLE, Role.FIELD)
 
@@ -48,6 +49,7 @@ class Contracts:
         callees = self._callees
         if callees.is_matched(callee):
             found = (d for d in self._edits(callee) if d.kind != "table" and not self._is_bias(d))
+            found = (d for d in found if not self._is_watchdog(d))
             found = (d for d in found if not (of_colours and self._is_same_address(d)))
             yield from (told(each) for each in found if is_named or self._matters(callee, each))
             twins = {i: j for i, j in callees.instructions(callee) if j >= 0}
@@ -56,6 +58,11 @@ class Contracts:
         elif callee.host >= 0 and not (callees.is_same_code(callee) and self._names_alike(callee)):
             here, there = hex_address(callees.entry(callee)), self._host.entry(callee.host)
             yield f"the code at {here} where the host's has other code, at {hex_address(there)}"
+
+    def _is_watchdog(self, found: Difference) -> bool:
+        """Each game feeds its own."""
+        places = (self._match.donor, found.donor), (self._match.host, found.host)
+        return found.kind == "constant" and all(watchdogs_in(rom, [at]) for rom, at in places)
 
     def _is_same_address(self, found: Difference) -> bool:
         is_same = found.kind == "variable" and found.in_donor == found.in_host

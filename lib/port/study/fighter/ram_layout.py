@@ -352,7 +352,7 @@ class RamLayout:
         twin = own or next((each for each in alike if each and not is_agreed), anywhere)
         if own and own.confidence == "likely" and self._is_corroborated(own, kind):
             twin = own = attrs.evolve(own, confidence="sure")
-            verdicts = {users: own for users in verdicts}
+            verdicts = dict.fromkeys(verdicts, own)
         if twin.confidence != "sure" or twin.host is None:
             by_chance = vote.votes and self.match.are_rough(self._ballots.on(offset).voter).all()
             return attrs.evolve(twin, confidence="ambiguous") if by_chance else twin
