@@ -18,7 +18,7 @@ from port.core.address import BUS_MASK
 from port.core.masks import Ints, Mask, as_ints, distinct
 from port.m68k.decode import SP, Instruction, decode
 from port.m68k.effects import ORDERED, EffectArrays, Operation, Registers
-from port.m68k.forms import Flow
+from port.m68k.forms import FORMS, Flow
 from port.m68k.table import Bytes, table
 
 _MOST_STEPS = 600
@@ -129,6 +129,10 @@ class Graph:
 
     def flow(self, address: int) -> int:
         return self._flow[self._rows[address - self._base >> 1]]
+
+    def name(self, address: int) -> str:
+        """Its mnemonic, which takes no decoding."""
+        return FORMS[table().form.item(self.opcodes.item(self.row(address)))].name
 
     def falls_through(self, address: int) -> bool:
         """Can this instruction go on with the bytes that follow it?"""

@@ -96,7 +96,7 @@ def _candidates(survey: Survey) -> Iterator[tuple[int, int]]:
     mixes = into_data & known.named(*_MIXES)[first]
     back = (refs.kind <= Kind.BRANCH) & (refs.kind != Kind.CALL) & (refs.target < refs.source)
     refs = refs.where(back & (refs.source - refs.target <= _LONGEST_LOOP))
-    chosen = np.isin(refs.source, starts)
+    chosen = graph_of(survey).rows(refs.source) >= 0
     for wanted in (starts[reads], starts[mixes]):
         chosen &= wanted.searchsorted(refs.target) < wanted.searchsorted(refs.source)
     yield from zip(refs.target[chosen].tolist(), refs.source[chosen].tolist(), strict=True)

@@ -1,6 +1,6 @@
 """Find the reads of a field or variable that are made through the address of an earlier one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from port.analysis.dataflow.analyses import Analyses
@@ -22,13 +22,18 @@ class IndirectRead(NamedTuple):
 
 
 def indirect_reads(
-    analyses: Analyses, place: Place, structs: Sequence[int]
+    analyses: Analyses,
+    place: Place,
+    structs: Sequence[int],
+    is_left_out: Callable[[int], bool] = lambda at: False,
 ) -> Iterator[IndirectRead]:
     """By `movem`, or after a `lea`. The start of one of `structs` is no earlier place."""
     for before in range(_BEFORE + 1):
         if not place.is_field and place.at - before in structs:
             return
         for touch in analyses.accesses.pointing(place._replace(at=place.at - before)):
+            if is_left_out(touch.address):
+                continue
             for use, is_indexed in _reads(analyses, touch, before > 0):
                 it, into = analyses.graph.at(use.at), before - use.offset
                 if is_indexed or use.stride:

@@ -4,8 +4,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
 from port.analysis.dataflow.index_ranges import Spread, spread
@@ -22,7 +20,6 @@ from port.analysis.layouts.model import (
     Read,
     Source,
 )
-from port.analysis.results.xrefs import Xrefs
 from port.core.address import BUS_MASK
 from port.m68k.forms import Access, Flow, Mode
 from port.rom.image import View
@@ -70,10 +67,8 @@ class Layouts:
     ) -> None:
         """`structs` are the players'. `row_readers` pairs id tables with what reads their rows."""
         self.follower, self.structs, self._row_readers = analyses, structs, row_readers
-        self._graph, self._flow, survey = analyses.graph, analyses.values, analyses.graph.survey
+        self._graph, self._flow = analyses.graph, analyses.values
         self.uses = self._flow.uses
-        refs = Xrefs.joined(survey.references, survey.doubts)
-        self._operands = refs.where(np.isin(refs.source, survey.starts))
         self._layouts: dict[tuple[Source, int], DataLayout] = {}
         self.pointer_sources: dict[tuple[int, int, int], frozenset[PointerSource]] = {}
         self._loads: dict[Place, tuple[Start, ...] | None] = {}
@@ -81,10 +76,12 @@ class Layouts:
 
     def naming(self, address: int) -> Source:
         """The operands that name this address."""
+        graph = self._graph
         return frozenset(
             FlowEntry(Start(at, (ADDRESS_OF if operand.mode in _NAMING else VALUE_OF) + slot))
-            for at in self._operands.into(address, address + 1).source.tolist()
-            for slot, operand in enumerate(self._graph.at(at).operands)
+            for refs in (graph.survey.references, graph.survey.doubts)
+            for at in refs.into(address, address + 1).source.tolist()
+            for slot, operand in enumerate(graph.at(at).operands if at in graph.starts else ())
             if operand.mode in (*_NAMING, Mode.IMMEDIATE) and operand.value & BUS_MASK == address
         )
 
@@ -265,19 +262,25 @@ class Layouts:
         return None if None in loads else tuple(start for each in loads for start in each or ())
 
     def _loads_of(self, place: Place) -> tuple[Start, ...] | None:
-        follower, survey = self.follower, self._graph.survey
-        indirect = list(indirect_reads(follower, place, self.structs))
-        touches = [t for t in follower.accesses.exactly(place) if t.access is not Access.WRITE]
-        named = {*touches}
-        touches += dict.fromkeys(read.touch for read in indirect)
+        follower, is_inferred = self.follower, self._graph.survey.is_inferred
+        named = [t for t in follower.accesses.exactly(place) if t.access is not Access.WRITE]
         # Many structs share a small offset. Code that no path reaches has its own.
-        reached = [touch for touch in touches if not survey.is_inferred(touch.address)]
-        touches = reached if reached and len(touches) > _FEW_LOADS else touches
+        surely = list(indirect_reads(follower, place, self.structs, is_inferred))
+        reached = dict.fromkeys(t for t in named if not is_inferred(t.address))
+        reached |= dict.fromkeys(read.touch for read in surely)
+        most = _FEW_LOADS if reached else _MOST_LOADS
+        touches, indirect = dict.fromkeys(named), []
+        reads = indirect_reads(follower, place, self.structs)  # each may take a long walk
+        while len(touches) <= most and (read := next(reads, None)):
+            touches[read.touch] = None
+            indirect.append(read)
+        if reached and len(touches) > most:
+            touches, indirect = reached, surely
         if len(touches) > _MOST_LOADS:
             return None
-        found = [Start(t.address, VALUE_OF + t.slot) for t in touches if t in named]
+        found = [Start(t.address, VALUE_OF + t.slot) for t in named if t in touches]
         whole = (r for r in indirect if (r.into, r.use.size) == (0, place.size))
-        return (*found, *(r.use.then for r in whole if r.use.then and r.touch in touches))
+        return (*found, *(r.use.then for r in whole if r.use.then))
 
     def forms_address(self, start: Start, width: int, depth: int = 0) -> int | None:
         """Where memory is reached through this value after its bits were shifted or swapped."""

@@ -18,6 +18,7 @@ from port.study.fighter.ram_layout import RamLayout
 
 _BY_NUMBER = ("btst", "bset", "bclr", "bchg")
 _BY_MASK = ("and", "andi", "or", "ori", "eor", "eori")
+_ON_BITS = {*_BY_NUMBER, *_BY_MASK}
 
 
 class FlagBits:
@@ -73,13 +74,15 @@ class FlagBits:
 
     def _moved_in_byte(self, byte: Place) -> dict[int, int]:
         """The host's number for each bit that all surely matched code has at one other."""
-        hosts, writers = defaultdict[int, set[int]](set), list[Instruction]()
+        hosts, writers = defaultdict[int, set[int]](set), dict[int, str]()
         for size, below in ((n, below) for n in (1, 2, 4) for below in range(n)):
             place = Place(byte.is_field, byte.at + 1 + below - size, size)
             for touch in self._accesses.exactly(place) if place.at else ():
-                it = self._graph.at(touch.address)
-                writers += [it] * (touch.access is not Access.READ)
-                if it.name in (*_BY_NUMBER, *_BY_MASK) and it.operands[0].mode is Mode.IMMEDIATE:
+                name = self._graph.name(touch.address)
+                if touch.access is not Access.READ:
+                    writers[touch.address] = name
+                it = self._graph.at(touch.address) if name in _ON_BITS else None
+                if it and it.operands[0].mode is Mode.IMMEDIATE:
                     values = it.operands[0].value, self._ram.match.host_operand(it.address, 0)
                     old, new = (_bit(it, value) - 8 * below for value in values)
                     if 0 <= old < 8 and 0 <= new < 8:
@@ -87,10 +90,10 @@ class FlagBits:
                         if old != new and byte.is_field:
                             pointer = self._ram.pointer(it.address, it.operands[1].register)
                             self._seen[byte.at] |= pointer.kinds
-        names = {it.name for it in writers}
+        names = set(writers.values())
         # Code may test a bit of a number too, such as a count of frames.
-        is_flags = names & {*_BY_NUMBER, *_BY_MASK} or (
-            any(it.address in self._code.code for it in writers) and not names & {*ADDS, *SUBTRACTS}
+        is_flags = names & _ON_BITS or (
+            any(at in self._code.code for at in writers) and not names & {*ADDS, *SUBTRACTS}
         )
         moved = {old: min(new) for old, new in hosts.items() if len(new) == 1 and old not in new}
         return moved if is_flags else {}
