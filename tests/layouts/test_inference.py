@@ -7,9 +7,9 @@ last byte that belongs to what `data` leads to.
 import pytest
 
 from port.analysis.dataflow.analyses import analyses_of
-from port.analysis.layouts.inference import Inference, new_executor
-from port.analysis.layouts.places import places_of
-from port.analysis.layouts.verify import fault_in
+from port.analysis.layouts.formats.inference import Inference, new_executor
+from port.analysis.layouts.formats.read_places import places_of
+from port.analysis.layouts.formats.verify import fault_in
 from port.analysis.record_walk import Root, walk
 from port.games.records import Game
 from port.games.validate import game_faults

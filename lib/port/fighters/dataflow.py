@@ -1,6 +1,6 @@
 """A game's dataflow analyses and record layouts, without the code that is unrelated to fighters."""
 
-from port.analysis.layouts.infer import Layouts
+from port.analysis.layouts.may_read.flow import Layouts
 from port.analysis.rom import Rom
 from port.fighters.discovery.run import discover, discover_tables, follower_of, knows_id_field
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from port.analysis.cfg import jump_targets
-from port.analysis.layouts.model import Read
+from port.analysis.layouts.may_read.model import Read
 from port.analysis.results.survey import JumpTable, Survey
 from port.analysis.rom import Rom
 from port.core import masks

@@ -10,7 +10,7 @@ from port.analysis.cfg import Graph
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, VALUE_OF, How, Start, Use
 from port.analysis.dataflow.index_ranges import spread
-from port.analysis.layouts.infer import Layouts
+from port.analysis.layouts.may_read.flow import Layouts
 from port.analysis.results.xrefs import Kind
 from port.core.address import BUS_MASK
 from port.core.masks import Ints

@@ -8,8 +8,8 @@ from port.analysis.dataflow.constants import UNKNOWN
 from port.analysis.dataflow.forward_transfer import Use
 from port.analysis.dataflow.linear import LITERAL
 from port.analysis.dataflow.reaching import reaching_definitions
-from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import DataLayout, PointerSource
+from port.analysis.layouts.may_read.flow import Layouts
+from port.analysis.layouts.may_read.model import DataLayout, PointerSource
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, Instruction
 from port.m68k.effects import ADDS, COPIES, SUBTRACTS

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from port.analysis.cfg import graph_of
-from port.analysis.layouts.events import FieldUse
-from port.analysis.layouts.inference import Inference, Inferred
-from port.analysis.layouts.model import Read
-from port.analysis.layouts.places import as_read, places_of
-from port.analysis.layouts.verify import fault_in
+from port.analysis.layouts.formats.inference import Inference, Inferred
+from port.analysis.layouts.formats.read_places import as_read, places_of
+from port.analysis.layouts.formats.verify import fault_in
+from port.analysis.layouts.may_read.model import Read
+from port.analysis.layouts.symbolic.events import FieldUse
 from port.analysis.record_walk import Root, Walk, walk
 from port.analysis.record_walk.tables import bank_word_of
 from port.analysis.rom import Rom

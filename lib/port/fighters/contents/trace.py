@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
-from port.analysis.layouts.columns import Columns, Pointer, may_be_short, may_point, places
-from port.analysis.layouts.declared import Declared
-from port.analysis.layouts.events import FieldUse
-from port.analysis.layouts.model import DataLayout, FlowEntry, Read, Source
+from port.analysis.layouts.may_read.columns import Columns, Pointer, may_be_short, may_point, places
+from port.analysis.layouts.may_read.declared import Declared
+from port.analysis.layouts.may_read.model import DataLayout, FlowEntry, Read, Source
+from port.analysis.layouts.may_read.unexplained import computed_address, is_copied
 from port.analysis.layouts.struct_offsets import struct_offsets
-from port.analysis.layouts.unexplained import computed_address, is_copied
+from port.analysis.layouts.symbolic.events import FieldUse
 from port.analysis.record_walk import RecordSpan, Root, Walk, walk
 from port.analysis.rom import Rom
 from port.core.address import BUS_MASK

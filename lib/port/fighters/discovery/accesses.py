@@ -9,7 +9,7 @@ from port.analysis.dataflow.constants import UNKNOWN
 from port.analysis.dataflow.forward_transfer import ACCESSES, How
 from port.analysis.field_accesses import Place, Touch
 from port.analysis.layouts.accesses import namings, reached
-from port.analysis.layouts.infer import Layouts
+from port.analysis.layouts.may_read.flow import Layouts
 from port.core.address import BUS_MASK
 from port.core.ranges import Range
 from port.fighters.numbers.flow import Follower

@@ -6,8 +6,8 @@ from typing import Any
 
 import attrs
 
-from port.analysis.layouts.inference import Inferred
-from port.analysis.layouts.simplify import reached
+from port.analysis.layouts.formats.inference import Inferred
+from port.analysis.layouts.formats.simplify import reached
 from port.games.formats import borrowed_names, is_number, names_used
 from port.games.records import (
     CODE,

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 
 import attrs
 
-from port.analysis.layouts.comparison import disagreements
-from port.analysis.layouts.executor import Executor
-from port.analysis.layouts.inference import Inference, Inferred
-from port.analysis.layouts.verify import fault_in
+from port.analysis.layouts.formats.comparison import disagreements
+from port.analysis.layouts.formats.inference import Inference, Inferred
+from port.analysis.layouts.formats.verify import fault_in
+from port.analysis.layouts.symbolic.executor import Executor
 from port.analysis.record_walk import Root, Row, rows, walk, walk_game
 from port.analysis.rom import Rom
 from port.core.result import Finding

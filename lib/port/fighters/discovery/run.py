@@ -8,8 +8,8 @@ import numpy as np
 
 from port.analysis.cfg import graph_of
 from port.analysis.components import unrelated_code
-from port.analysis.layouts.executor import Executor
-from port.analysis.layouts.inference import new_executor
+from port.analysis.layouts.formats.inference import new_executor
+from port.analysis.layouts.symbolic.executor import Executor
 from port.analysis.record_walk import rows
 from port.analysis.rom import Rom
 from port.core.errors import ArgumentError

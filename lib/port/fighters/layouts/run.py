@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from port.analysis.cfg import graph_of
-from port.analysis.layouts.comparison import disagreements
-from port.analysis.layouts.events import FieldUse
-from port.analysis.layouts.field_places import Readers, field_places, items_in
-from port.analysis.layouts.inference import Answer
-from port.analysis.layouts.simplify import reached
+from port.analysis.layouts.formats.comparison import disagreements
+from port.analysis.layouts.formats.field_places import Readers, field_places, items_in
+from port.analysis.layouts.formats.inference import Answer
+from port.analysis.layouts.formats.simplify import reached
+from port.analysis.layouts.symbolic.events import FieldUse
 from port.analysis.record_walk import RecordSpan, Root, walk
 from port.analysis.record_walk.tables import check_id
 from port.analysis.rom import Rom

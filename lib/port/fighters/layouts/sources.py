@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import attrs
 
-from port.analysis.layouts.inference import Answer, Inference
-from port.analysis.layouts.model import DataLayout
-from port.analysis.layouts.verify import fault_in
+from port.analysis.layouts.formats.inference import Answer, Inference
+from port.analysis.layouts.formats.verify import fault_in
+from port.analysis.layouts.may_read.model import DataLayout
 from port.analysis.record_walk import Root, Walk, row, rows, walk
 from port.analysis.record_walk.tables import bank_word_of
 from port.analysis.rom import Rom

@@ -8,7 +8,7 @@ from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start
 from port.analysis.dataflow.linear import LITERAL, Linear, Term
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.model import FlowEntry
+from port.analysis.layouts.may_read.model import FlowEntry
 from port.analysis.layouts.struct_offsets import may_be_ram, ram_bases
 from port.core.address import BUS_MASK, hex_address
 from port.core.ranges import Range

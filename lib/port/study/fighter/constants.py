@@ -12,9 +12,9 @@ from port.analysis.dataflow.forward_transfer import RETURN_ADDRESS, VALUE_OF, Ho
 from port.analysis.dataflow.linear import LITERAL, LinearForms
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.columns import may_point
-from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import FlowEntry, Read
+from port.analysis.layouts.may_read.columns import may_point
+from port.analysis.layouts.may_read.flow import Layouts
+from port.analysis.layouts.may_read.model import FlowEntry, Read
 from port.analysis.match.model import FieldTwin
 from port.analysis.results.rules import Rule
 from port.core.address import hex_address

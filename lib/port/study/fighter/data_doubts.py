@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from port.analysis.layouts.model import DataLayout
+from port.analysis.layouts.may_read.model import DataLayout
 from port.analysis.rom import Rom
 from port.boards.cps2.sprites import OBJECT_RAM
 from port.core.address import hex_address

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from port.analysis.cfg import graph_of
-from port.analysis.layouts.model import WORD_REACH
+from port.analysis.layouts.may_read.model import WORD_REACH
 from port.analysis.match.run import EngineMatch
 from port.analysis.rom import Rom
 from port.core.address import hex_address

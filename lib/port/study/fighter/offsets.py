@@ -11,7 +11,7 @@ from port.analysis.dataflow.forward_transfer import VALUE_OF, How, Start, Use
 from port.analysis.dataflow.index_ranges import spread
 from port.analysis.dataflow.linear import LITERAL, Linear, LinearForms
 from port.analysis.field_accesses import Place
-from port.analysis.layouts.model import Read
+from port.analysis.layouts.may_read.model import Read
 from port.analysis.layouts.struct_offsets import (
     copied_from,
     is_into_struct,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from port.analysis.dataflow.forward_transfer import How, Start, Use
 from port.analysis.layouts.accesses import AddedIndex, Naming, namings, reached
-from port.analysis.layouts.model import DataLayout, FlowEntry
+from port.analysis.layouts.may_read.model import DataLayout, FlowEntry
 from port.analysis.match.run import EngineMatch
 from port.analysis.results.xrefs import TAKES_ADDRESS
 from port.analysis.rom import Rom

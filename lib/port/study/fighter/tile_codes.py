@@ -7,7 +7,7 @@ from port.analysis.cfg import Graph
 from port.analysis.dataflow.forward_transfer import registers_in
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.layouts.accesses import writes_into
-from port.analysis.layouts.infer import Layouts
+from port.analysis.layouts.may_read.flow import Layouts
 from port.boards.cps2.sprites import ENTRY_SIZE, OBJECT_RAM
 from port.core.address import hex_address
 from port.core.words import some

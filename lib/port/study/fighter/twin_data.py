@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from port.analysis.layouts.columns import places
-from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import DataLayout, Offsets
+from port.analysis.layouts.may_read.columns import places
+from port.analysis.layouts.may_read.flow import Layouts
+from port.analysis.layouts.may_read.model import DataLayout, Offsets
 from port.analysis.match.run import EngineMatch
 from port.analysis.results.xrefs import Form, Xrefs
 from port.core.address import BUS_MASK

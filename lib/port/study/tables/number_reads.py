@@ -12,7 +12,7 @@ from typing import NamedTuple
 from port.analysis.dataflow.forward_transfer import ADDRESS_OF, How, Start
 from port.analysis.field_accesses import Place, Touch
 from port.analysis.layouts.accesses import Naming, namings_in, reached
-from port.analysis.layouts.infer import Layouts
+from port.analysis.layouts.may_read.flow import Layouts
 from port.analysis.layouts.struct_offsets import ram_bases
 from port.analysis.results.survey import JumpTable
 from port.fighters.numbers.curves import EVERY_ID, Curve

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import DataLayout, FlowEntry, Offsets, Read, Source
+from port.analysis.layouts.may_read.flow import Layouts
+from port.analysis.layouts.may_read.model import DataLayout, FlowEntry, Offsets, Read, Source
 from port.analysis.padding import is_unused
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import LOWEST

@@ -7,8 +7,8 @@ import attrs
 
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.forward_transfer import VALUE_OF, Start
-from port.analysis.layouts.events import FieldUse
-from port.analysis.layouts.model import Read
+from port.analysis.layouts.may_read.model import Read
+from port.analysis.layouts.symbolic.events import FieldUse
 from port.analysis.record_walk import Root, walk
 from port.analysis.record_walk.walker import number_places
 from port.games.records import Game

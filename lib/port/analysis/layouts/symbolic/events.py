@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from port.analysis.layouts.symbolic import Cell, Lead, Number, Operations, Pointer
+from port.analysis.layouts.symbolic.values import Cell, Lead, Number, Operations, Pointer
 from port.games.records import Condition
 
 VARIABLE, FIELD, STACK = range(3)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.accesses import namings_of
-from port.analysis.layouts.environment import Environment, Ports
-from port.analysis.layouts.events import Meaning, Written
-from port.analysis.layouts.executor import Executor
-from port.analysis.layouts.operands import SPRITE_WORDS
-from port.analysis.layouts.paths import Paths, Start
-from port.analysis.layouts.states import naming
+from port.analysis.layouts.symbolic.environment import Environment, Ports
+from port.analysis.layouts.symbolic.events import Meaning, Written
+from port.analysis.layouts.symbolic.executor import Executor
+from port.analysis.layouts.symbolic.operands import SPRITE_WORDS
+from port.analysis.layouts.symbolic.paths import Paths, Start
+from port.analysis.layouts.symbolic.states import naming
 from port.boards.cps2.sprites import ENTRY_SIZE, OBJECT_RAM
 from port.core.address import BUS_MASK
 from port.core.ranges import Range

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from port.analysis.layouts.branches import both, either
-from port.analysis.layouts.events import RESTING, Escape, Event, Guard, State, Step, Used
-from port.analysis.layouts.executor import Executor
-from port.analysis.layouts.states import is_naming, values_of, widened
-from port.analysis.layouts.symbolic import Pointer
+from port.analysis.layouts.symbolic.branches import both, either
+from port.analysis.layouts.symbolic.events import RESTING, Escape, Event, Guard, State, Step, Used
+from port.analysis.layouts.symbolic.executor import Executor
+from port.analysis.layouts.symbolic.states import is_naming, values_of, widened
+from port.analysis.layouts.symbolic.values import Pointer
 
 _MOST_STATES = 4000  # for one record
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import DataLayout, FlowEntry, Read, Source
+from port.analysis.layouts.may_read.flow import Layouts
+from port.analysis.layouts.may_read.model import DataLayout, FlowEntry, Read, Source
 from port.games.records import CODE, Field, Game
 
 

@@ -3,8 +3,8 @@
 from math import gcd
 
 from port.analysis.dataflow.index_ranges import spread
-from port.analysis.layouts.environment import Environment, Ports, overlap
-from port.analysis.layouts.events import (
+from port.analysis.layouts.symbolic.environment import Environment, Ports, overlap
+from port.analysis.layouts.symbolic.events import (
     FIELD,
     IN_ARRAY,
     STACK,
@@ -24,8 +24,8 @@ from port.analysis.layouts.events import (
     Value,
     Written,
 )
-from port.analysis.layouts.states import ANCHOR, SUM, lead_of, resting
-from port.analysis.layouts.symbolic import (
+from port.analysis.layouts.symbolic.states import ANCHOR, SUM, lead_of, resting
+from port.analysis.layouts.symbolic.values import (
     LONG,
     OWN,
     UNKNOWN,

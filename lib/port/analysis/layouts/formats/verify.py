@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from port.analysis.cfg import graph_of
-from port.analysis.layouts.inference import Inferred
+from port.analysis.layouts.formats.inference import Inferred
 from port.analysis.record_walk import Walk
 from port.analysis.results.survey import Survey
 from port.core.address import hex_address

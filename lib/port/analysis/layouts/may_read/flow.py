@@ -11,7 +11,7 @@ from port.analysis.dataflow.loops import loop_around
 from port.analysis.dataflow.value_flow import Shift
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.indirect_reads import indirect_reads
-from port.analysis.layouts.model import (
+from port.analysis.layouts.may_read.model import (
     WORD_REACH,
     DataLayout,
     FlowEntry,

@@ -1,11 +1,9 @@
-"""Symbolic execution: run a record's reader from one state to the next ones, each state once."""
+"""Symbolic control flow: run a record's reader from one state to the next ones, each once."""
 
-from collections.abc import Callable
-
-from port.analysis.layouts import states
-from port.analysis.layouts.branches import both, cases, outcomes
-from port.analysis.layouts.environment import Environment, Ports, overlap
-from port.analysis.layouts.events import (
+from port.analysis.layouts.symbolic import states
+from port.analysis.layouts.symbolic.branches import both, cases, outcomes
+from port.analysis.layouts.symbolic.environment import Environment, Ports, overlap
+from port.analysis.layouts.symbolic.events import (
     RESTING,
     STACK,
     VARIABLE,
@@ -20,52 +18,30 @@ from port.analysis.layouts.events import (
     Step,
     Value,
 )
-from port.analysis.layouts.operands import ADDED, Operands
-from port.analysis.layouts.states import ANCHOR, SUM, lead_of
-from port.analysis.layouts.symbolic import (
+from port.analysis.layouts.symbolic.instructions import ZERO, Instructions
+from port.analysis.layouts.symbolic.states import ANCHOR, SUM, lead_of
+from port.analysis.layouts.symbolic.values import (
     FIXED,
-    LONG,
     OWN,
     UNKNOWN,
     Lead,
     Number,
     Pointer,
     applied,
-    combined,
-    constant,
     mask_of,
-    mixed,
 )
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP, signed
-from port.m68k.effects import ADDS, COMPARES, COPIES, SUBTRACTS, by_opcode
-from port.m68k.forms import (
-    AN,
-    CONDITIONS,
-    DN,
-    IMMEDIATE,
-    INDEX,
-    LIST,
-    PC_DISP,
-    POSTINC,
-    PREDEC,
-    Access,
-    Flow,
-)
+from port.m68k.forms import AN, CONDITIONS, DN, IMMEDIATE, INDEX, Access, Flow
 
 _MOST_CALLS = 8
 _MOST_KEPT = 48  # values in memory; every state holds a copy of them all
-_ZERO = constant(0)
-_LOGIC = {"and": "and", "andi": "and", "or": "or", "ori": "or", "eor": "eor", "eori": "eor"}
-_SHIFTS = {"lsl": "lsl", "asl": "lsl", "lsr": "lsr", "asr": "asr", "rol": "rol", "ror": "rol"}
-_BITS = {"btst": None, "bclr": "and", "bset": "or", "bchg": "eor"}
 
 
 class Executor:
     def __init__(self, env: Environment, ports: Ports, modulus: int = 0) -> None:
         self.env, self.ports, self.modulus = env, ports, modulus
         self.is_label = env.graph.entered.tobytes()
-        self.sets_flags = by_opcode().flags.tobytes()
         # A routine that writes to hardware is followed even if it is given nothing of the record.
         self.outputs = {call for uses in ports.values() for calls, _ in uses for call in calls[-1:]}
         self._steps: dict[State, Step] = {}
@@ -107,7 +83,7 @@ def _is_tracked(value: Value) -> bool:
     return not isinstance(value, Location)
 
 
-class _Run(Operands):
+class _Run(Instructions):
     def __init__(self, executor: Executor, state: State) -> None:
         super().__init__(executor.env, executor.ports, executor.modulus, state)
         self._executor, self._first = executor, state
@@ -130,7 +106,7 @@ class _Run(Operands):
                 return self.step
             if self._forks():
                 return self.step
-            self._execute()
+            self.execute()
             after = graph.after(at)
             if after is None or self._executor.is_label[graph.row(after)]:
                 self._arrive(after)
@@ -144,7 +120,7 @@ class _Run(Operands):
             self.it = it = self.env.graph.at(at)
             if it.flow is Flow.NEXT:
                 self._follow_operands()
-                self._execute()
+                self.execute()
             elif it.flow is Flow.BRANCH and not it.name.startswith("db"):
                 ways = outcomes(self.flags, CONDITIONS[it.opcode >> 8 & 15])
                 way = ways[then == at + it.length]
@@ -174,7 +150,7 @@ class _Run(Operands):
                 registers[SUM] = self.address(slot, it.size)
                 if lead := lead_of(registers[SUM]):
                     self._follow(lead, it.address)
-                    registers[SUM] = _ZERO
+                    registers[SUM] = ZERO
 
     def _follow(self, lead: Lead, at: int) -> None:
         first, lent = states.followed(self.state(at), lead)
@@ -216,8 +192,6 @@ class _Run(Operands):
                 )
                 self._arrive(self.env.graph.after(it.address), guard)
         return True
-
-    # Control flow.
 
     def _lose(self, way: Guard = ()) -> None:
         if (guard := both(self.guard, way)) is not None:
@@ -261,7 +235,7 @@ class _Run(Operands):
             self.memory = {k: v for k, v in self.memory.items() if k.location.kind != STACK}
             registers[SP] = states.EMPTY[SP]
         it = env.graph.at(at)
-        if self._executor.sets_flags[it.opcode] or it.flow is Flow.CALL:
+        if env.sets_flags[it.opcode] or it.flow is Flow.CALL:
             self.flags = None
 
     def _stacked(self) -> list[Value]:
@@ -312,7 +286,7 @@ class _Run(Operands):
         if passed is not None and (guard := both(self.guard, passed)) is not None:
             self.guard, register = guard, it.operands[0].register
             count = self.as_number(self.registers[register], 2)
-            ended, more = outcomes(Flags(count, _ZERO, 2), "eq")
+            ended, more = outcomes(Flags(count, ZERO, 2), "eq")
             self.registers[register] = applied(count, ("add", 2, 0xFFFF))
             self._arrive(target, more)
             self.registers[register] = UNKNOWN
@@ -406,272 +380,3 @@ class _Run(Operands):
                 self.registers[n] = UNKNOWN
         for way in dict.fromkeys(passed):
             self._arrive(after, way)
-
-    # Data.
-
-    def _execute(self) -> None:
-        it, flags = self.it, self.flags
-        if self._executor.sets_flags[it.opcode]:
-            self.flags = None
-        _HANDLERS.get(it.name, _Run._other)(self)
-        if not self._executor.sets_flags[it.opcode]:
-            self.flags = flags
-        self.registers[SUM] = UNKNOWN
-
-    def _test(
-        self, value: Value, size: int, carry: Number | None = None, ordered: bool = True
-    ) -> None:
-        if isinstance(value, Number) and (
-            value.operations is not None or value.constant(size) is not None
-        ):
-            self.flags = Flags(value, _ZERO, size, ordered, carry)
-
-    def _move(self) -> None:
-        size = self.it.size
-        value = self.get(0, size)
-        if self.it.name == "movea" and size == 2:
-            value, size = applied(self.as_number(value, 2), ("extend", 4, 2)), 4
-            value = self.named(known) if (known := value.constant()) is not None else value
-        self.put(1, value, size)
-        self._test(value, size)
-
-    def _lea(self) -> None:
-        address = self.address(0, 0)
-        if self.it.name == "lea":
-            self.put(1, address, 4)
-        else:
-            self._push(address)
-
-    def _push(self, value: Value) -> None:
-        self.registers[SP] = self.plus(self.registers[SP], -4)
-        self.store(self.registers[SP], value, 4)
-
-    def _link(self) -> None:
-        register, registers = self.it.operands[0].register, self.registers
-        if self.it.name == "link":
-            self._push(registers[register])
-            registers[register] = registers[SP]
-            registers[SP] = self.plus(registers[SP], signed(self.it.operands[1].value, 2))
-        elif isinstance(frame := registers[register], Location):
-            registers[register], registers[SP] = self.load(frame, 4), self.plus(frame, 4)
-        else:
-            registers[register] = UNKNOWN
-
-    def _movem(self) -> None:
-        it, size = self.it, self.it.size
-        stores = it.operands[0].mode is LIST
-        listed = [n for n in range(16) if it.operands[not stores].value >> n & 1]
-        values, memory = [self.registers[n] for n in listed], it.operands[stores]
-        first = self.address(stores, size * len(listed))
-        for n, register in enumerate(listed):
-            address = self.plus(first, n * size)
-            if stores:
-                self.store(address, values[n], size, n * size)
-            elif register != memory.register or memory.mode not in (POSTINC, PREDEC):
-                value = self.load(address, size, memory.mode >= PC_DISP)
-                if size == 2:
-                    value = applied(self.as_number(value, 2), ("extend", 4, 2))
-                self.registers[register] = value
-
-    def _exchange(self) -> None:
-        a, b = (operand.register for operand in self.it.operands)
-        self.registers[a], self.registers[b] = self.registers[b], self.registers[a]
-
-    def _clear(self) -> None:
-        self.put(0, _ZERO, self.it.size)
-        self._test(_ZERO, self.it.size)
-
-    def _compare(self) -> None:
-        it, size = self.it, self.it.size
-        right = _ZERO if it.name == "tst" else self.get(0, size)
-        left = self.get(len(it.operands) - 1, size)
-        for one in (left, right):
-            self.use(self.as_number(one, size) if isinstance(one, Number) else one, "tested")
-            if isinstance(one, Pointer) and it.name == "cmpa":
-                self.note(Escape("compared", it.address))
-        if isinstance(left, Number) and isinstance(right, Number) and it.name != "cmpa":
-            self.flags = Flags(left, right, size)
-        elif isinstance(left, Number) and isinstance(right, Number) and right.constant(size) == 0:
-            self.flags = Flags(left, _ZERO, 4)
-
-    def _modify(self, size: int, change: Callable[[Value], Value]) -> Value:
-        """Replace the last operand by what `change` makes of it."""
-        slot = len(self.it.operands) - 1
-        operand = self.it.operands[slot]
-        if operand.mode <= AN:
-            result = self.registers[operand.register] = change(self.registers[operand.register])
-        elif operand.mode >= IMMEDIATE:
-            result = UNKNOWN
-        else:
-            address = self.address(slot, size)
-            old = self.load(address, size)
-            result = change(old)
-            if (
-                old == UNKNOWN
-                and not isinstance(address, Pointer)
-                and self.it.address not in self.ports
-            ):
-                self.use(result, "added")
-            else:
-                self.store(address, result, size)
-        return result
-
-    def _in_place(self, value: Value, size: int) -> Number:
-        """The bytes above `size` stay, so a long field is not narrowed."""
-        return value if isinstance(value, Number) else self.as_number(value, size)
-
-    def _add(self) -> None:
-        it, is_add = self.it, self.it.name in ADDS
-        source, size, (first, last) = self.get(0, it.size), it.size, it.operands
-        amount = source.settled(size) if isinstance(source, Number) else None
-
-        def change(old: Value) -> Value:
-            if (
-                last.mode is AN or (size == 4 and not isinstance(old, Number))
-            ) and amount is not None:
-                return self.plus(old, signed(amount, size) * (1 if is_add else -1))
-            if last.mode is AN and is_add:
-                index = first.register if first.mode <= AN else None
-                return self.sum(old, last.register, source, index, size)
-            pointers = [each for each in (old, source) if isinstance(each, Pointer)]
-            if is_add and size == 4 and last.mode is DN and len(pointers) == 1:
-                return pointers[0] if self.modulus else Pointer(pointers[0].offset, ADDED)
-            left, right = self._in_place(old, size), self.as_number(source, size)
-            if not is_add:
-                self.flags = Flags(left, right, size)
-            if first == last._replace(access=first.access) and first.mode is DN:
-                return (
-                    self._shifted(left, "lsl", size, 1)
-                    if is_add
-                    else applied(left, ("and", size, 0))
-                )
-            result = self._arithmetic("add" if is_add else "sub", size, left, right)
-            if is_add:
-                self._test(result, size, ordered=False)
-            return result
-
-        self._modify(size, change)
-
-    def _arithmetic(self, name: str, size: int, left: Number, right: Number) -> Number:
-        by = right.settled(size) if left.fields else right.constant(size)
-        if by is not None:
-            return applied(
-                left, ("add", size, -by & mask_of(size)) if name == "sub" else (name, size, by)
-            )
-        if name != "sub" and right.fields and (by := left.settled(size)) is not None:
-            return applied(right, (name, size, by))
-        return combined(name, size, left, right)
-
-    def _logic(self) -> None:
-        name, size = _LOGIC[self.it.name], self.it.size
-        source = self.get(0, size)
-
-        def change(old: Value) -> Value:
-            mask = source.constant(3) if isinstance(source, Number) else None
-            if (name, size, mask) == ("and", 4, BUS_MASK) and not isinstance(old, Number):
-                return old
-            return self._arithmetic(
-                name, size, self._in_place(old, size), self.as_number(source, size)
-            )
-
-        self._test(self._modify(size, change), size)
-
-    def _shifted(self, number: Number, name: str, size: int, by: int) -> Number:
-        result, last_out = (
-            applied(number, (name, size, by)),
-            8 * size - by if name == "lsl" else by - 1,
-        )
-        is_known = name != "rol" and 0 <= last_out < 8 * size
-        self._test(
-            result, size, applied(number, ("and", size, 1 << last_out)) if is_known else None, False
-        )
-        return result
-
-    def _shift(self) -> None:
-        it, size = self.it, self.it.size
-        count = self.as_number(self.get(0, 1), 1) if len(it.operands) == 2 else constant(1)
-
-        def change(old: Value) -> Value:
-            number = self._in_place(old, size)
-            if (by := count.constant(1)) is None:
-                return mixed(number)
-            by = -by % (8 * size) if it.name == "ror" else by % 64
-            return self._shifted(number, _SHIFTS[it.name], size, by)
-
-        self._modify(size, change)
-
-    def _bit(self) -> None:
-        it, name = self.it, _BITS[self.it.name]
-        bit = self.as_number(self.get(0, 1), 1).constant(1)
-        size = 4 if it.operands[1].mode is DN else 1
-
-        def change(old: Value) -> Value:
-            number = self._in_place(old, size)
-            self.use(number, "tested")
-            if bit is None:
-                return mixed(number)
-            mask = 1 << bit % (8 * size)
-            self._test(applied(number, ("and", size, mask)), size, ordered=False)
-            return (
-                applied(number, (name, size, ~mask & LONG if name == "and" else mask))
-                if name
-                else old
-            )
-
-        if name:
-            self._modify(size, change)
-        elif isinstance(value := self.get(1, size), Number):
-            change(value)
-
-    def _unary(self) -> None:
-        it = self.it
-        operation = {
-            "neg": ("neg", it.size, 0),
-            "not": ("eor", it.size, LONG),
-            "swap": ("swap", 4, 0),
-            "ext": ("extend", it.size, it.size // 2),
-        }[it.name]
-        size = operation[1]
-        result = self._modify(size, lambda old: applied(self._in_place(old, size), operation))
-        self._test(result, size, ordered=it.name != "neg")
-
-    def _multiply(self) -> None:
-        source = self.as_number(self.get(0, 2), 2)
-
-        def change(old: Value) -> Value:
-            number, by = self.as_number(old, 2), source.constant(2)
-            return mixed(number, source) if by is None else applied(number, (self.it.name, 4, by))
-
-        self._modify(4, change)
-
-    def _other(self) -> None:
-        """Whatever it writes is made of all that it reads."""
-        it, size, numbers = self.it, self.it.size or 4, list[Number]()
-        for slot, operand in enumerate(it.operands):
-            if operand.access is Access.READ:
-                numbers.append(self.as_number(self.get(slot, size), size))
-            elif operand.access is Access.WRITE:
-                self.put(slot, mixed(*numbers), size)
-            elif slot == len(it.operands) - 1:
-                self._modify(size, lambda old: mixed(*numbers, self._in_place(old, size)))
-
-
-_HANDLERS: dict[str, Callable[[_Run], None]] = {
-    name: handler
-    for names, handler in (
-        ((*COPIES, "movep"), _Run._move),
-        (("lea", "pea"), _Run._lea),
-        (("link", "unlk"), _Run._link),
-        (("movem",), _Run._movem),
-        (("exg",), _Run._exchange),
-        (("clr",), _Run._clear),
-        ((*COMPARES, "tst"), _Run._compare),
-        ((*ADDS, *SUBTRACTS), _Run._add),
-        (_LOGIC, _Run._logic),
-        (_SHIFTS, _Run._shift),
-        (_BITS, _Run._bit),
-        (("neg", "not", "swap", "ext"), _Run._unary),
-        (("mulu", "muls"), _Run._multiply),
-    )
-    for name in names
-}

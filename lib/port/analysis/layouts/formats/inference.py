@@ -6,15 +6,22 @@ import attrs
 
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.layouts.accesses import namings_in, namings_of
-from port.analysis.layouts.derive import Derivation, Derived, Reader, ReaderEvents, Readers
-from port.analysis.layouts.environment import Environment
-from port.analysis.layouts.events import Drawn, Escape, Event, FieldUse, Link, Next, Used
-from port.analysis.layouts.executor import Executor
-from port.analysis.layouts.paths import Paths, Start, TooMuchWork
-from port.analysis.layouts.ports import find_ports
-from port.analysis.layouts.simplify import equal_formats, fault_of, reached, renamed, simplified
-from port.analysis.layouts.states import naming
-from port.analysis.layouts.symbolic import Pointer, Row
+from port.analysis.layouts.formats.derive import Derivation, Derived
+from port.analysis.layouts.formats.readers import Reader, ReaderEvents, Readers
+from port.analysis.layouts.formats.simplify import (
+    equal_formats,
+    fault_of,
+    reached,
+    renamed,
+    simplified,
+)
+from port.analysis.layouts.symbolic.environment import Environment
+from port.analysis.layouts.symbolic.events import Drawn, Escape, Event, FieldUse, Link, Next, Used
+from port.analysis.layouts.symbolic.executor import Executor
+from port.analysis.layouts.symbolic.paths import Paths, Start, TooMuchWork
+from port.analysis.layouts.symbolic.ports import find_ports
+from port.analysis.layouts.symbolic.states import naming
+from port.analysis.layouts.symbolic.values import Pointer, Row
 from port.core.address import Address
 from port.core.ranges import Range
 from port.games.records import IdTable, RecordFormat

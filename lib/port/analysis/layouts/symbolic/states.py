@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from port.analysis.dataflow.forward_transfer import registers_in
-from port.analysis.layouts.events import (
+from port.analysis.layouts.indirect_reads import IndirectRead
+from port.analysis.layouts.symbolic.events import (
     FIELD,
     RESTING,
     STACK,
@@ -13,8 +14,7 @@ from port.analysis.layouts.events import (
     State,
     Value,
 )
-from port.analysis.layouts.indirect_reads import IndirectRead
-from port.analysis.layouts.symbolic import (
+from port.analysis.layouts.symbolic.values import (
     BORROWED,
     ENTERED,
     FIXED,

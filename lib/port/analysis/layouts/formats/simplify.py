@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 import attrs
 
-from port.analysis.layouts.derive import BORROWED_PREFIX, Derived
+from port.analysis.layouts.formats.derive import Derived
+from port.analysis.layouts.formats.fields import BORROWED_PREFIX
 from port.games.formats import borrowed_names, is_number, names_used
 from port.games.records import FIELD_SIZES, Field, RecordFormat
 

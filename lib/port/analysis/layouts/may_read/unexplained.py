@@ -1,7 +1,7 @@
 """Find reads that hide addresses from a layout: copies in parts, and computed addresses."""
 
-from port.analysis.layouts.infer import Layouts
-from port.analysis.layouts.model import DataLayout
+from port.analysis.layouts.may_read.flow import Layouts
+from port.analysis.layouts.may_read.model import DataLayout
 from port.m68k.forms import Access, Mode
 
 

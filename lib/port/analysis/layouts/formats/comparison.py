@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Set
 import attrs
 
 from port.analysis.cfg import graph_of
-from port.analysis.layouts.field_places import Readers, field_places, items_in
-from port.analysis.layouts.inference import Inferred
+from port.analysis.layouts.formats.field_places import Readers, field_places, items_in
+from port.analysis.layouts.formats.inference import Inferred
 from port.analysis.record_walk import RecordSpan, Root, Walk, walk
 from port.analysis.results.survey import Survey
 from port.core.address import hex_address

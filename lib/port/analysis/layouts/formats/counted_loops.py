@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from port.analysis.layouts.events import Event, Guard, Next, State, Test, Value
-from port.analysis.layouts.paths import site_of
-from port.analysis.layouts.symbolic import (
+from port.analysis.layouts.symbolic.events import Event, Guard, Next, State, Test, Value
+from port.analysis.layouts.symbolic.paths import site_of
+from port.analysis.layouts.symbolic.values import (
     ENTERED,
     FIXED,
     Cell,

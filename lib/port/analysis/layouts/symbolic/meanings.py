@@ -3,10 +3,10 @@
 import functools
 from collections.abc import Iterator
 
-from port.analysis.layouts.events import Escape, Kept, Link, Location, Next, Used
-from port.analysis.layouts.paths import Paths, Start
-from port.analysis.layouts.states import resting, values_of
-from port.analysis.layouts.symbolic import BORROWED, ENTERED, Cell, Number, read_from
+from port.analysis.layouts.symbolic.events import Escape, Kept, Link, Location, Next, Used
+from port.analysis.layouts.symbolic.paths import Paths, Start
+from port.analysis.layouts.symbolic.states import resting, values_of
+from port.analysis.layouts.symbolic.values import BORROWED, ENTERED, Cell, Number, read_from
 
 _MOST_PLACES = 24  # that one value is copied through
 

@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from port.analysis.layouts.events import Flags, Guard, Test
-from port.analysis.layouts.symbolic import (
+from port.analysis.layouts.symbolic.events import Flags, Guard, Test
+from port.analysis.layouts.symbolic.values import (
     LONG,
     Number,
     Operations,

@@ -4,8 +4,8 @@ import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from port.analysis.layouts.events import FieldUse
-from port.analysis.layouts.places import places_of
+from port.analysis.layouts.formats.read_places import places_of
+from port.analysis.layouts.symbolic.events import FieldUse
 from port.analysis.record_walk import RecordSpan, Root, walk
 from port.analysis.record_walk.walker import number_places
 from port.games.formats import is_number

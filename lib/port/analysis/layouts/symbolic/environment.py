@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from port.analysis.dataflow.analyses import Analyses
 from port.analysis.field_accesses import Place, Touch
-from port.analysis.layouts.events import FIELD, VARIABLE, Kept, Location, Meaning
 from port.analysis.layouts.indirect_reads import IndirectRead, indirect_reads
+from port.analysis.layouts.symbolic.events import FIELD, VARIABLE, Kept, Location, Meaning
 from port.core.address import BUS_MASK
 from port.m68k.decode import SP
-from port.m68k.effects import ADDS, SUBTRACTS
+from port.m68k.effects import ADDS, SUBTRACTS, by_opcode
 from port.m68k.forms import Access, Flow, Mode
 
 _LEAD_IN = 8  # instructions
@@ -30,6 +30,7 @@ class Environment:
         """`structs` are the players'."""
         self.analyses, self.structs = analyses, structs
         self.graph, self.program = analyses.graph, analyses.graph.program
+        self.sets_flags = by_opcode().flags.tobytes()
         self.variable = analyses.accesses.variable
         self.is_argument = analyses.liveness.is_argument
         self._is_live = analyses.liveness.is_live

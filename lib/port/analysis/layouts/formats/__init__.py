@@ -1,0 +1,1 @@
+"""Record formats, derived from what symbolic execution finds and checked against the data."""
