@@ -57,13 +57,11 @@ def test_a_list_that_code_names_is_not_cut_at_its_own_loop(pair):
     plays_right(games, games.port(f'map."{games.donor.at["play"]:#x}" = "%(play)#x"'))
 
 
-def test_pointers_that_nothing_is_seen_to_read_are_one_question(pair):
+def test_a_list_s_loop_pointers_move_with_it_though_nothing_is_seen_to_read_them(pair):
     keep = "move.l a0,0x1c(a6);"
     games = pair(with_c("movea.l #lc,a0; moveq #1,d0; jmp play:l", PLAY % keep, LIST))
-    at, twin = games.donor.at, f'map."{games.donor.at["play"]:#x}" = "%(play)#x"\n'
-    asked = games.port(twin).open
-    assert {finding.code for finding in asked} == {"pointer_or_number"}
-    port = games.port(twin + f'pointers = ["{at["c0b"] + 4:#x}", "{at["c1b"] + 4:#x}"]')
+    port = games.port(f'map."{games.donor.at["play"]:#x}" = "%(play)#x"')
+    assert port.open == []
     ram = port.built.run("start", 3)
     frame = int.from_bytes(bytes(ram[0xFF841C + n] for n in range(4)))
     assert port.built.read(frame, 8).hex() == "4545454546464646"
@@ -138,7 +136,7 @@ COMMANDS = (
 )
 
 
-def test_a_call_in_a_script_is_asked_about_with_every_other_long_of_it(pair):
+def test_a_script_that_calls_what_the_survey_took_for_data_is_asked_about(pair):
     script = (
         ".word 2; call_at: .long C_hook; .word 4; speed_at: .long 0x12340; .word 0;"
         "C_hook: addq.w #7,0x50(a6); addq.w #1,0x52(a6); not.w 0x10(a6); rts"
@@ -155,6 +153,16 @@ def test_a_call_in_a_script_is_asked_about_with_every_other_long_of_it(pair):
     with (games.root / "port.toml").open("a") as file:
         file.write(f"[sets.donor.hints]\nentries = [{at['C_hook']}]\n")
     plays_right(games, games.port(f"{lines}\nbring = [{at['C_hook']}]"))
+
+
+def test_a_call_in_a_script_is_relocated_and_a_speed_is_not(pair):
+    script = ".word 2; .long C_hook; .word 4; .long 0x12340; .word 0"
+    hook = "C_code: not.w 0x50(a6); rts; C_hook: addq.w #7,0x50(a6); addq.w #1,0x52(a6); rts"
+    source = scripted(COMMANDS, script).replace(
+        "OWN;", f"ROWS code; PLAIN; .if DONOR; {hook}; .endif;"
+    )
+    games = pair(source)
+    plays_right(games, games.port())
 
 
 MOVED = ".if DONOR; LIFE = 0x210; .else; LIFE = 0x270; .endif;"
