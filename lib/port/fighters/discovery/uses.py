@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from port.analysis.dataflow.constants import Origin
 from port.analysis.extents.id_tables import IDS, IdTableExtents
-from port.analysis.layouts.infer import Layouts
+from port.analysis.layouts.may_read.flow import Layouts
 from port.analysis.layouts.struct_offsets import may_be_ram
 from port.core.address import BUS_MASK
 from port.fighters.discovery.columns import MOST_STRIDE
