@@ -243,7 +243,9 @@ def place_findings(rom: Rom, host: Rom | None, plan: RebasePlan) -> Iterator[Fin
         yield Finding("above_limit", "warning", str(above[0]), message, "Keep code below it.")
 
 
-def coverage(survey: Survey, moves: Moves, host: Rom | None, known: SettledReferences) -> Coverage:
+def coverage(
+    survey: Survey, moves: Moves, host: Rom | None, known: SettledReferences, handed: int
+) -> Coverage:
     spans = [move.range for move in moves.all]
     gaps = [Gap("whether the destination is free", "capacity answers that", needed=False)]
     if open_jumps := int(masks.inside(np.array(survey.unresolved, np.int64), spans).sum()):
@@ -252,6 +254,11 @@ def coverage(survey: Survey, moves: Moves, host: Rom | None, known: SettledRefer
     if unknown := byte_counts(survey, survey.program.range)[2]:
         why = "searched for long pointers, but offsets and 24-bit pointers there would go unseen"
         gaps.append(Gap(f"{counted(unknown, 'byte')} of unknown format", why, needed=False))
+    if handed:
+        what = f"{counted(handed, 'byte')} handed to DMA or another CPU"
+        gaps.append(
+            Gap(what, "no 68000 code reads them, and their format is not known", needed=False)
+        )
     if known.places:
         what = (
             "in the sibling: offsets within a block, and pointers to what is in one place in both"

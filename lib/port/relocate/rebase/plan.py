@@ -16,6 +16,7 @@ from port.relocate.rebase.address_map import Moves
 from port.relocate.rebase.apply_repairs import repaired
 from port.relocate.rebase.edges import edge_sites
 from port.relocate.rebase.model import BLOCKERS, Move, RebasePlan, RebaseSite, Stretch, Unmapped
+from port.relocate.rebase.readers import revised
 from port.relocate.rebase.repairs import Repairer
 from port.relocate.rebase.sibling import Sibling
 from port.relocate.rebase.sibling_diff import SettledReferences, settle_references
@@ -40,7 +41,8 @@ def plan_rebase(
     planned, survey, there = Moves(rom.program, moves), rom.survey, (host or rom).program
     mapped = {**(global_bases(survey, host.survey) if host else {}), **(mapping or {})}
     stage("finding references")
-    known = settle_references(rom, candidates(rom, planned), sibling)
+    read = revised(rom, candidates(rom, planned), planned)
+    known = settle_references(rom, read.references, sibling)
     finder = SiteFinder(survey, known, planned, mapped, to_host=host is not None)
     stage("planning rewrites")
     changes = list(finder.changes())
@@ -48,7 +50,7 @@ def plan_rebase(
         [
             *(change.site for change in changes),
             *edge_sites(survey, planned),
-            *part_sites(survey, planned, rom.hints.not_pointers),
+            *part_sites(survey, read.parts, planned, rom.hints.not_pointers),
             *views.clashes(survey, known.decrypted, planned, there),
             *_unexplained(known, planned),
         ]
@@ -80,9 +82,8 @@ def plan_rebase(
         *findings.view_findings(survey, views.guessed(survey, planned, there, known.places)),
         *findings.place_findings(rom, host, plan),
     )
-    return conclude(
-        plan, told, findings.coverage(survey, planned, host, known), _inputs(rom, host, sibling)
-    )
+    coverage = findings.coverage(survey, planned, host, known, read.handed)
+    return conclude(plan, told, coverage, _inputs(rom, host, sibling))
 
 
 def _inputs(rom: Rom, host: Rom | None, sibling: Sibling | None) -> dict[str, str]:
