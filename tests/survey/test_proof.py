@@ -147,7 +147,7 @@ def test_a_scripts_operand_is_not_proven_by_another_commands_handler(build):
         f"script: .word 0; speed: .long x+6; .word 2; picture: .long x+12; {DATA}"
     )
     sites = moved(made, "x")[0]
-    assert (sites[made.at["speed"]], sites[made.at["picture"]]) == ("review", "review")
+    assert (sites.get(made.at["speed"]), sites[made.at["picture"]]) == (None, "rewrite")
 
 
 @pytest.mark.toolchain

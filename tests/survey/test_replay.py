@@ -61,8 +61,17 @@ def test_longs_that_go_to_a_port_are_numbers_and_a_copy_in_ram_may_be_anything(b
     assert list(sites.values()) == ["review"] * asked
 
 
-def test_a_block_that_is_copied_in_bytes_may_hold_pointers(build):
-    source = "lea 0xff2000,a1; lea t,a0; moveq #15,d0; 1: move.b (a0)+,(a1)+; dbra d0,1b; rts"
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "move.b (a0)+,(a1)+",
+        "move.b (a0)+,d1; move.b d1,(a1)+",
+        "move.w (a0)+,(a1); addq.l #2,a1",
+        "move.l (a0)+,(a2)+",
+    ],
+)
+def test_a_block_that_is_copied_may_hold_pointers(build, copy):
+    source = f"lea 0x900000,a2; lea 0xff2000,a1; lea t,a0; moveq #15,d0; 1: {copy}; dbra d0,1b; rts"
     assert len(planned(build, f"{source}; t: {PIXELS}")[0]) == 4
 
 
@@ -123,3 +132,14 @@ def test_a_word_that_is_read_through_names_the_top_of_ram(build):
     assert [(ref.source, ref.target) for ref in made.rom.survey.proven] == [
         (made.at["start"], 0xFF9000)
     ]
+
+
+@pytest.mark.parametrize(("first", "last", "moved"), [("x", "y", "tb"), ("y", "end", "")])
+def test_an_end_moves_with_what_it_ends(build, first, last, moved):
+    made = build(
+        "start: lea t,a6; movea.l (a6)+,a0; movea.l (a6)+,a1; 1: move.w (a0)+,0xc00000;"
+        "cmpa.l a1,a0; bne.s 1b; rts; t: .long x; b: .long y;"
+        ".org 0x2550,0xff; x: .fill 9,2,0x4141; y: .fill 9,2,0x4242; end:"
+    )
+    plan = plan_rebase(made.rom, [Move(Range(made.at[first], made.at[last]), 0x300000)]).result
+    assert [s.address for s in plan.sites if s.action == "rewrite"] == [made.at[n] for n in moved]

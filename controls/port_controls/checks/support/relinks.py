@@ -25,10 +25,8 @@ from port_controls.samples.cast import REVISED_SHIFT
 _REVIEW_CAP = 0.05  # sites for review, against relocations
 # These store or pass on many addresses whose use cannot be seen.
 _WIDER_CAPS = {
-    "zlib -O2": 0.06,
-    "zlib -Os": 0.07,
-    "zlib -O0": 0.09,
-    "zlib, every piece": 0.09,
+    "zlib -O0": 0.08,
+    "zlib, every piece": 0.08,
     "vbcc": 0.12,
 }
 _THIRD = 0x2A4680  # neither the program's address nor its sibling's

@@ -32,7 +32,7 @@ from port.analysis.replay.values import (
 from port.analysis.results.xrefs import LOWEST
 from port.core.address import BUS_MASK
 from port.m68k import forms
-from port.m68k.decode import SP, Instruction, signed
+from port.m68k.decode import SP, Instruction, Operand, signed
 from port.m68k.effects import ADDS, COMPARES, COPIES, SUBTRACTS, by_opcode
 from port.m68k.forms import AN, DISP, DN, IMMEDIATE, LIST, POSTINC, PREDEC, QUICK, Access, Mode
 
@@ -40,6 +40,8 @@ from port.m68k.forms import AN, DISP, DN, IMMEDIATE, LIST, POSTINC, PREDEC, QUIC
 FIELDS, STACK = 0x40000000, 0x70000000
 _FRAMES = STACK - 0x1000000
 _MOST_KEPT = 48  # places in memory
+_MOST_AHEAD = 6  # instructions from a load to the store that completes a copy
+_POINTED = (forms.INDIRECT, POSTINC, PREDEC, forms.INDEX)
 _LOGIC = {"and": operator.and_, "or": operator.or_, "eor": operator.xor}
 _BITS = {"btst": None, "bset": operator.or_, "bchg": operator.xor, "bclr": lambda a, b: a & ~b}
 _SHIFTS = ("lsl", "lsr", "asl", "asr", "rol", "ror", "roxl", "roxr")
@@ -53,7 +55,7 @@ class Did(enum.IntEnum):
     COUNTED = enum.auto()
     PAIRED = enum.auto()  # compared with, or subtracted from, the source `other`
     STORED = enum.auto()
-    OUTPUT = enum.auto()  # written whole to hardware
+    OUTPUT = enum.auto()  # written whole to the hardware address `other`
     # Written in parts, as a DMA chip or another CPU wants it. `other` tells the parts apart.
     HANDED = enum.auto()
 
@@ -95,6 +97,10 @@ class DeadEnd(Exception):
     """The path cannot be taken, or has left its data."""
 
 
+def _on_stack(address: Value) -> bool:
+    return address.known == 4 and abs(address.bits - STACK) < STACK - _FRAMES
+
+
 class Machine:
     """A subclass says where objects end, and which rows a table has."""
 
@@ -104,11 +110,14 @@ class Machine:
         self.events: list[Event] = []
         self.reads: list[Read] = []
         self.holders: dict[int, int] = {}  # for an object, the last source that was loaded from it
+        self.followed: set[tuple[int, int]] = set()  # sources that memory was reached through
         self.computed: set[int] = set()  # addresses that were put together from data, and used
         self.thread, self.it = Thread(0), env.graph.at(env.graph.survey.starts.item(0))
+        self._before = Flags()  # as the instruction found them
         self._start, self._end = self.program.base, self.program.range.end
         self._changes_flags = by_opcode().flags.tobytes()
         self._holds_addresses = functools.cache(self._is_pointer_field)
+        self._stores = functools.cache(self._find_store)
         self._steps = {
             **dict.fromkeys((*COPIES, "clr"), self._move),
             **dict.fromkeys((*ADDS, *SUBTRACTS, *COMPARES, "tst", "neg", "addx"), self._add),
@@ -151,6 +160,8 @@ class Machine:
 
     def use(self, address: Value, slot: int) -> None:
         """Memory is reached through it. Once that is logged, its register holds an address."""
+        if address.source:
+            self.followed.add(address.source[:2])
         if (source := address.source) and source.trust:
             if address.known == 4 and not self._start <= address.bits & BUS_MASK <= self._end:
                 return
@@ -168,6 +179,8 @@ class Machine:
             return self.thread.registers[register]
         if mode is IMMEDIATE or mode is QUICK:
             return self.named(value & MASKS[4]) if size == 4 else Value(value & MASKS[4])
+        if mode is Mode.USP:
+            return UNKNOWN
         if mode > QUICK:
             bits, known, is_data = self.thread.flags
             return Value(bits, 2, 1, None, is_data) if known & 15 == 15 else UNKNOWN
@@ -179,24 +192,25 @@ class Machine:
 
     def load(self, address: Value, slot: int, size: int) -> Value:
         at, source, it = address.bits & BUS_MASK, address.source, self.it
+        is_fetched = forms.PC_DISP <= it.operands[slot].mode <= forms.PC_INDEX
         if source or address.is_data:
             self.use(address, slot)
         if source is None:
             if (kept := self.thread.memory.get(self._place(address, slot))) and kept[0] == size:
                 return kept[1]
-            # Only a cartridge's bytes cannot have changed.
-            if address.known < 4 or address.bits >= FIELDS or not self.program.has_vectors:
+            # A program that is loaded into RAM may have changed its data, but not its code.
+            is_fixed = is_fetched or self.program.has_vectors
+            if address.known < 4 or address.bits >= FIELDS or not is_fixed:
                 return UNKNOWN
-        elif source.trust >= Trust.WEAK or not self.locate(address, slot, size):
+        elif source.trust >= Trust.WEAK or is_fetched or not self.locate(address, slot, size):
             return UNKNOWN
         if not self._start <= at <= self._end - size:
             return UNKNOWN
-        is_fetched = forms.PC_DISP <= it.operands[slot].mode <= forms.PC_INDEX
         view = self.program.opcodes if is_fetched else self.program.data
         bits = int.from_bytes(view[at - self._start : at - self._start + size])
         if source:
             self.thread.rounds.clear()
-            copies = it.name == "move" and it.operands[1].mode is POSTINC
+            copies = size < 4 and self._copies()
             self.reads.append(Read(at, size, it.address * copies, self.thread.is_sure))
             if size == 4 and max(self._start, LOWEST) <= bits <= self._end:
                 found = Source(it.address, bits, Trust(at not in self.proven))
@@ -221,13 +235,13 @@ class Machine:
         thread, source, place = self.thread, value.source, self._place(address, slot)
         self.use(address, slot)
         if source and place < _FRAMES:
-            is_port = self._is_port(address, slot)
+            port = self._port(address, self.it.operands[slot], self.it.address)
             if source.trust is not Trust.SHIFTED:
-                self.log(Did.OUTPUT if is_port else Did.STORED, source)
-            elif is_port or size == 1 or self.it.name == "movep":
+                self.log(Did.OUTPUT if port else Did.STORED, source, port)
+            elif port or size == 1 or self.it.name == "movep":
                 for part in range(size if self.it.name == "movep" else 1):
                     self.log(Did.HANDED, source, self.it.address << 2 | part)
-            place = -1 if is_port or source.trust is Trust.SHIFTED else place
+            place = -1 if port or source.trust is Trust.SHIFTED else place
         if place < 0:
             return
         for near in range(place - 3, place + size) if thread.memory else ():
@@ -256,21 +270,42 @@ class Machine:
 
     def _place(self, address: Value, slot: int) -> int:
         """The key of a stack slot, a variable or a field, or -1."""
-        if address.known == 4 and _FRAMES <= address.bits < 2 * STACK - _FRAMES:
+        if _on_stack(address):
             return address.bits
         mode, _, _, offset, _, _ = self.it.operands[slot]
         if (variable := self.env.variable(self.it.address, slot)) is not None:
             return variable
         return FIELDS + offset if mode is DISP else -1
 
-    def _is_port(self, address: Value, slot: int) -> bool:
-        operand, at = (
-            self.it.operands[slot],
-            address.bits & BUS_MASK if address.known == 4 else None,
-        )
-        if at is None and operand.mode <= forms.INDEX:
-            at = self.env.base(self.it.address, operand.register)
-        return at is not None and at not in self.program.range and at not in self.program.ram
+    def _port(self, address: Value, operand: Operand, at: int) -> int:
+        """The hardware address that the instruction `at` writes to, or 0."""
+        to = address.bits & BUS_MASK if address.known == 4 and not _on_stack(address) else None
+        if address.known < 4 and operand.mode in (forms.INDIRECT, DISP):
+            to = (base := self.env.base(at, operand.register)) and base + operand.value
+        return to if to and to not in self.program.range and to not in self.program.ram else 0
+
+    def _copies(self) -> bool:
+        """Is what is read written on as it is, through a pointer to what may be RAM?"""
+        if (store := self._stores(self.it.address)) is None:
+            return False
+        to = store.operands[1]
+        is_fixed = to.mode is forms.INDIRECT
+        return not (is_fixed and self._port(self.thread.registers[to.register], to, store.address))
+
+    def _find_store(self, at: int) -> Instruction | None:
+        graph = self.env.graph
+        load = graph.at(at)
+        if load.name != "move" or load.operands[1].mode is not DN:
+            return load if load.name == "move" and load.operands[1].mode in _POINTED else None
+        register = load.operands[1].register
+        for _ in range(_MOST_AHEAD):
+            if (after := graph.after(at)) is None or graph.clobbers(after) >> register & 1:
+                break
+            it = graph.at(at := after)
+            is_moved = it.name == "move" and it.operands[0][:3:2] == (DN, register)
+            if is_moved and it.operands[1].mode in _POINTED:
+                return it
+        return None
 
     def _number(self, value: Value) -> Value:
         """It is used as no address can be."""
@@ -447,10 +482,10 @@ class Machine:
         for row, n in enumerate(listed):
             at = first._replace(bits=first.bits + row * it.size)
             if not slot:
-                is_known = at.source or at.bits >= _FRAMES
+                is_known = at.source or _on_stack(at)
                 value = self.load(at, slot, it.size) if is_known else UNKNOWN
                 registers[n] = extended(value, it.size)
-            elif at.known == 4 and _FRAMES <= at.bits < 2 * STACK - _FRAMES and it.size == 4:
+            elif _on_stack(at) and it.size == 4:
                 self._save(at.bits, registers[n])
             else:
                 self.log(Did.STORED, registers[n].source)

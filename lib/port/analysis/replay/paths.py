@@ -23,7 +23,7 @@ from port.analysis.replay.values import (
     summed,
 )
 from port.analysis.results.survey import Survey
-from port.analysis.results.xrefs import Form, Kind
+from port.analysis.results.xrefs import LOWEST, Form, Kind
 from port.core import masks
 from port.core.address import BUS_MASK
 from port.core.masks import Ints
@@ -35,6 +35,7 @@ _MOST_CALLS = 8
 _MOST_STATES = 12  # at one instruction, with the same addresses in hand
 _MOST_ROWS, _LONG_TABLE = 512, 8
 _MOST_GUESSES = 60_000  # steps on paths that are not sure, for one source
+_MOST_MARKERS = 4  # small values in a table of pointers; with as many, it is one of numbers
 _RECORD = 32  # bytes
 _MOST_LOADS = 48  # of a field; with more, it is many fields of many structs
 _LEAD_IN = 12  # instructions that are run before an address is named, for their counts and scales
@@ -60,10 +61,12 @@ class Paths(Machine):
         self._edges: list[int] = masks.distinct(np.append(named, survey.references.target)).tolist()
         stored = [r.operand[r.kind == Kind.POINTER] for r in (survey.references, survey.doubts)]
         self._surveyed = np.sort(np.concatenate([*stored, [self._end]])).tolist()
+        self._doubts: list[int] = np.sort(survey.unproven.operand).tolist()
         self._in_range: list[int] = [*in_range.tolist(), self._end]
         self._likely = frozenset(stored[0].tolist())
         # Rows that look like pointers, in a table with no known end. Their targets are read.
         self.assumed: set[int] = set()
+        self.among_numbers: set[int] = set()  # rows that follow several which can be no address
         self._first: dict[tuple[int, int], Source | None] = {}  # that led a reader to an object
         self._is_code, self._is_entered = survey.code.tobytes(), graph.entered.tobytes()
         self._read_from = masks.as_ints(graph.arguments)
@@ -95,6 +98,11 @@ class Paths(Machine):
             with contextlib.suppress(DeadEnd):
                 self._run(todo.pop(), last)
         return self.steps < last
+
+    def doubts_in(self, start: int) -> int:
+        """From there to the next address that code names."""
+        end = self._labels[bisect.bisect(self._labels, start)]
+        return bisect.bisect_left(self._doubts, end) - bisect.bisect_left(self._doubts, start)
 
     def named(self, address: int) -> Value:
         source = self._source
@@ -356,7 +364,8 @@ class Paths(Machine):
         is_repeated = (
             start not in self.holders and self._first.get(reader, self._source) != self._source
         )
-        if is_repeated or self._is_dull(at, start, size):
+        is_first = at == start and address.known == 4  # it may yet be compared with its end
+        if not is_first and (is_repeated or self._is_dull(at, start, size)):
             self._let_go(address.source)
             return False
         if thread.is_sure:
@@ -411,15 +420,21 @@ class Paths(Machine):
         likely = set(takewhile(self._likely.__contains__, rows if size == 4 else ()))
         likely = likely if len(likely) >= min(len(rows), _LONG_TABLE) else set()
         self.assumed |= likely
+        data = self.program.data
+        values = [int.from_bytes(data[at - self._base : at - self._base + size]) for at in rows]
+        if size == 4:
+            small = [at for at, value in zip(rows, values, strict=True) if 0 < value < LOWEST]
+            if len(small) >= _MOST_MARKERS:
+                self.among_numbers.update(range(small[_MOST_MARKERS - 1], end, stride))
         # With an index whose scale is not seen, the rows may be longer than one read.
         is_sure = self.thread.is_sure and (address.stride >= size or size == 2)
         known = self._offsets if size == 2 else self.proven if size == 4 else frozenset()
-        for at in rows:
+        for at, value in zip(rows, values, strict=True):
             self.steps += 1
             is_known = at in known or at in likely
             row = self.thread.fork(self.it.address)
             row.is_sure = is_sure and is_known
-            is_sure &= is_known or not self.program.number(at, size, "data")
+            is_sure &= is_known or not value
             self._point_at(row, self.it.operands[slot], at, source, size)
             self._add_thread(row)
 

@@ -22,6 +22,7 @@ from port.m68k.table import table
 # Instructions that are run.
 _FEWEST_STEPS, _STEPS_FOR_DOUBT, _MOST_STEPS, _STEPS_FOR_CONSTANT = 10_000, 150, 1_000_000, 300
 _SMALLEST = 0x400  # of the constants that are followed
+_OF_ENDS = {Did.PAIRED, Did.USED}
 _Key = tuple[int, int]  # a source's site and value
 
 
@@ -34,6 +35,7 @@ class Verdicts:
     numbers: tuple[int, ...] = ()
     unlikely: tuple[int, ...] = ()  # read as numbers, if a loop or an index goes that far
     handed: tuple[int, ...] = ()  # the addresses of data that hardware is told to read
+    ends: tuple[int, ...] = ()  # they name the end of an object, and not the start of the next
 
 
 def replay(survey: Survey, within: Sequence[Range]) -> Verdicts:
@@ -48,7 +50,9 @@ def replay(survey: Survey, within: Sequence[Range]) -> Verdicts:
     paths, doubted = Paths(survey, longs), frozenset(doubts.operand.tolist())
     for is_proven, most in (False, _STEPS_FOR_CONSTANT), (True, budget * 2 // 3):
         last = paths.steps + budget
-        for at in sorted(seeds, key=lambda at: at not in doubted):
+        for at in sorted(
+            seeds, key=lambda at: (at not in doubted, -paths.doubts_in(seeds[at].value))
+        ):
             if (at in paths.proven or not seeds[at].trust) == is_proven and paths.steps < last:
                 paths.follow(seeds[at], min(most, last - paths.steps))
     return _judged(survey, seeds, paths)
@@ -95,25 +99,34 @@ def _judged(survey: Survey, seeds: dict[int, Source], paths: Paths) -> Verdicts:
     cells: dict[int, dict[_Key, bool]] = defaultdict(dict)  # who loads each, and whether surely
     used: dict[_Key, Trust] = {}  # on a sure path
     pieces: dict[_Key, set[object]] = defaultdict(set)  # in which it is handed to hardware
+    ports: dict[_Key, set[object]] = defaultdict(set)
     events = list(dict.fromkeys(paths.events))
     for what, source, is_sure, other in events:
         key = source[:2]
         if what is Did.LOADED:
             assert isinstance(other, int)
             cells[other][key] = is_sure or cells[other].get(key, False)
+        elif what is Did.OUTPUT:
+            ports[key].add(other)
         elif what is Did.HANDED:
             pieces[key].add(other)
         if what is not Did.LOADED and (what is not Did.USED or source.trust is not Trust.SHIFTED):
             did[key].add(what)
         if (what is Did.USED and is_sure) or not source.trust:
             used[key] = min(source.trust, used.get(key, Trust.SHIFTED))
-    _pair_ends(events, used, did)
+    ending, ends = _pair_ends(events, used, did), []
 
     parts = _PartsRead(survey, paths.reads)
     doubted = frozenset(survey.unproven.operand.tolist())
     pointers, possible, numbers, unlikely, handed = [], [], set[int](), set[int](), set[int]()
     constants = {at: {source[:2]: True} for at, source in seeds.items()}
-    output = {at for at, keys in cells.items() if all(did[key] == {Did.OUTPUT} for key in keys)}
+    output = {
+        at: set[object]().union(*(ports[key] for key in keys))
+        for at, keys in cells.items()
+        if all(did[key] == {Did.OUTPUT} for key in keys)
+    }
+    # One long at a port may be a DMA source. A run of them at one port is what the chip shows.
+    streamed = {at for at, to in output.items() if to in (output.get(at - 4), output.get(at + 4))}
     for at, loads in (constants | cells).items():
         seen, value = set[Did]().union(*(did[key] for key in loads)), next(iter(loads))[1]
         is_data = value < program.range.end and not survey.code[value - base]
@@ -125,6 +138,8 @@ def _judged(survey: Survey, seeds: dict[int, Source], paths: Paths) -> Verdicts:
         trust = min((used.get(key, Trust.WEAK) for key in loads if loads[key]), default=Trust.WEAK)
         # The survey has followed constants through variables, and has seen all their writers.
         enough = Trust.VARIABLE if at in doubted and at in cells else Trust.DIRECT
+        if all(key in ending and key not in paths.followed for key in loads) and seen <= _OF_ENDS:
+            ends.append(at)
         if at in cells and at in paths.proven:
             continue
         is_agreed = Did.COUNTED not in seen and parts.agree(at) and at not in paths.assumed
@@ -134,8 +149,11 @@ def _judged(survey: Survey, seeds: dict[int, Source], paths: Paths) -> Verdicts:
             possible += [at] * (
                 at in doubted or trust < Trust.WEAK or (at in cells and any(loads.values()))
             )
-        elif seen == {Did.COUNTED} or (at in output and output & {at - 4, at + 4}):
+        # A word can hold a low address whole.
+        elif (seen == {Did.COUNTED} and (value > 0xFFFF or at not in cells)) or at in streamed:
             (numbers if any(loads.values()) else unlikely).add(at)
+        elif at in paths.among_numbers and seen <= {Did.COUNTED}:
+            unlikely.add(at)
 
     longs = survey.unproven.where(survey.unproven.kind == Kind.POINTER)
     longs = longs.where((longs.form == Form.LONG) & ~np.isin(longs.target, list(paths.computed)))
@@ -143,19 +161,24 @@ def _judged(survey: Survey, seeds: dict[int, Source], paths: Paths) -> Verdicts:
     numbers.update(longs.operand[surely].tolist())
     unlikely.update(longs.operand[maybe].tolist())
     kept = {*pointers, *possible}
-    lists = pointers, set(possible) - set(pointers), numbers - kept, unlikely - kept, handed
+    lists = pointers, set(possible) - set(pointers), numbers - kept, unlikely - kept, handed, ends
     return Verdicts(*(tuple(sorted(each)) for each in lists))
 
 
-def _pair_ends(events: list[Event], used: dict[_Key, Trust], did: dict[_Key, set[Did]]) -> None:
+def _pair_ends(
+    events: list[Event], used: dict[_Key, Trust], did: dict[_Key, set[Did]]
+) -> set[_Key]:
     """What an address is compared with or taken from, and lies beyond it, is its object's end."""
+    ends = set()
     for what, one, is_sure, other in events:
-        if what is Did.PAIRED and isinstance(other, Source):
+        if what is Did.PAIRED and isinstance(other, Source) and one.value != other.value:
             start, end = sorted((one, other), key=lambda source: source.value)
-            if start[:2] in used and end[:2] not in used:
+            if start[:2] in used:
+                ends.add(end[:2])
                 did[end[:2]].add(Did.USED)
                 if is_sure:
-                    used[end[:2]] = max(used[start[:2]], end.trust)
+                    used.setdefault(end[:2], max(used[start[:2]], end.trust))
+    return ends
 
 
 class _PartsRead:
@@ -163,8 +186,8 @@ class _PartsRead:
 
     def __init__(self, survey: Survey, reads: list[Read]) -> None:
         self._base, size = survey.program.base, len(survey.program.data)
-        at, width, copier, is_sure = np.array(list(set(reads)), np.int64).reshape(-1, 4).T
-        every, at, is_sure = Range(-4, size + 4), at - self._base, is_sure > 0
+        at, width, copier, sure = np.array(list(set(reads)), np.int64).reshape(-1, 4).T
+        every, at, is_sure = Range(-4, size + 4), at - self._base, sure > 0
         is_long = width == 4
 
         def marked(rows: Mask) -> Mask:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+import attrs
 import numpy as np
 
 from port.analysis.results.rules import Rule
@@ -43,6 +44,7 @@ def plan_rebase(
     stage("finding references")
     read = revised(rom, candidates(rom, planned), planned)
     known = settle_references(rom, read.references, sibling)
+    known = attrs.evolve(known, homes={**read.homes, **known.homes})
     finder = SiteFinder(survey, known, planned, mapped, to_host=host is not None)
     stage("planning rewrites")
     changes = list(finder.changes())

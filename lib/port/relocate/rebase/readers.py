@@ -22,6 +22,7 @@ _MOST_INSTRUCTIONS = 100_000  # in a larger program, only the readers of the mov
 
 class Revised(NamedTuple):
     references: Xrefs
+    homes: dict[int, int]  # by operand, for an end: the address that it moves with
     parts: list[Part]
     handed: int  # bytes that only hardware reads, and that were not searched
 
@@ -39,8 +40,13 @@ def revised(rom: Rom, refs: Xrefs, moves: Moves) -> Revised:
         np.setdiff1d(np.array(each, np.int64), hints.not_pointers)
         for each in (found.pointers, found.possible + (LAST_ADDRESS.start,) * stated)
     )
+    # What a format or a table explains otherwise is only asked about.
+    is_new = ~np.isin(pointers, refs.operand) & survey.data[pointers - program.base]
     refs = Xrefs.joined(refs, _longs(rom, np.union1d(pointers, possible), refs))
-    is_long, rule = refs.form == Form.LONG, refs.rule.copy()
+    pointers, rule = pointers[~is_new], refs.rule.copy()
+    is_long = (refs.form == Form.LONG) & (
+        (refs.kind != Kind.POINTER) | (refs.operand_view == Seen.DATA)
+    )
     rule[is_long & ~refs.proven & np.isin(refs.operand, pointers)] = Rule.USED_AS_ADDRESS
     is_number = is_long & np.isin(refs.operand, found.numbers)
     rule[is_number & (rule == Rule.OPERAND) & ~np.isin(refs.operand, hints.pointers)] = (
@@ -56,13 +62,15 @@ def revised(rom: Rom, refs: Xrefs, moves: Moves) -> Revised:
     foreign = _up_to_next(survey, handed, objects)
     at = np.clip(refs.operand - program.base, 0, program.range.size - 1)
     is_unread = ~refs.proven & (refs.kind == Kind.POINTER) & (refs.form == Form.LONG)
-    is_unread &= ~np.isin(refs.operand, possible)
+    is_unread &= ~np.isin(refs.operand, possible) & (refs.operand_view == Seen.DATA)
     # Where such data ends is not known, but whatever follows it has something that leads to it.
     is_faint = is_unread & (refs.rule == Rule.LOOKALIKE) & ~np.isin(refs.target, objects)
     is_faint &= foreign[at] | np.isin(refs.operand, found.unlikely)
     leads = refs.target[~is_unread | (~foreign[at] & (refs.rule == Rule.POINTER_LIKE))]
     is_faint |= is_unread & _up_to_next(survey, handed, np.append(objects, leads))[at]
-    return Revised(refs.where(~is_faint), parts, int(np.count_nonzero(foreign)))
+    ends = refs.where((refs.form == Form.LONG) & np.isin(refs.operand, found.ends))
+    homes = {end.operand: end.target - 1 for end in ends}
+    return Revised(refs.where(~is_faint), homes, parts, int(np.count_nonzero(foreign)))
 
 
 def _up_to_next(survey: Survey, starts: Ints, others: Ints) -> Mask:
