@@ -143,3 +143,8 @@ def test_an_end_moves_with_what_it_ends(build, first, last, moved):
     )
     plan = plan_rebase(made.rom, [Move(Range(made.at[first], made.at[last]), 0x300000)]).result
     assert [s.address for s in plan.sites if s.action == "rewrite"] == [made.at[n] for n in moved]
+
+
+def test_an_address_that_is_hashed_is_still_asked_about(build):
+    source = "lea t,a0; move.l (a0),d0; divu.w #53,d0; rts; t: .long x+6,x+12,x+18"
+    assert planned(build, source)[0]["t"] == "review"

@@ -32,8 +32,8 @@ class Verdicts:
 
     pointers: tuple[int, ...] = ()
     possible: tuple[int, ...] = ()  # used as an address on some path, or handed to hardware
-    numbers: tuple[int, ...] = ()
-    unlikely: tuple[int, ...] = ()  # read as numbers, if a loop or an index goes that far
+    numbers: tuple[int, ...] = ()  # an operand among them is only doubted
+    unlikely: tuple[int, ...] = ()  # counted with, or read in parts if a loop goes that far
     handed: tuple[int, ...] = ()  # the addresses of data that hardware is told to read
     ends: tuple[int, ...] = ()  # they name the end of an object, and not the start of the next
 
@@ -149,9 +149,11 @@ def _judged(survey: Survey, seeds: dict[int, Source], paths: Paths) -> Verdicts:
             possible += [at] * (
                 at in doubted or trust < Trust.WEAK or (at in cells and any(loads.values()))
             )
-        # A word can hold a low address whole.
-        elif (seen == {Did.COUNTED} and (value > 0xFFFF or at not in cells)) or at in streamed:
+        elif at in streamed:
             (numbers if any(loads.values()) else unlikely).add(at)
+        elif seen == {Did.COUNTED} and (value > 0xFFFF) == (at in cells):
+            # That is no proof: addresses are hashed too, and a word can hold a low one.
+            (unlikely if at in cells else numbers).add(at)
         elif at in paths.among_numbers and seen <= {Did.COUNTED}:
             unlikely.add(at)
 
