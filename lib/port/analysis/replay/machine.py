@@ -6,8 +6,8 @@ import functools
 import operator
 from typing import NamedTuple
 
-from port.analysis.layouts.environment import Environment
-from port.analysis.layouts.events import FIELD
+from port.analysis.layouts.symbolic.environment import Environment
+from port.analysis.layouts.symbolic.events import FIELD
 from port.analysis.replay.values import (
     INDEX,
     MASKS,

@@ -9,8 +9,8 @@ from itertools import pairwise, takewhile
 import numpy as np
 
 from port.analysis.dataflow.analyses import analyses_of
-from port.analysis.layouts.environment import Environment
-from port.analysis.layouts.events import FIELD, VARIABLE
+from port.analysis.layouts.symbolic.environment import Environment
+from port.analysis.layouts.symbolic.events import FIELD, VARIABLE
 from port.analysis.replay.machine import FIELDS, STACK, DeadEnd, Did, Machine, Read, Thread
 from port.analysis.replay.values import (
     UNKNOWN,
