@@ -136,12 +136,32 @@ COMMANDS = (
 )
 
 
-def test_a_script_that_calls_what_the_survey_took_for_data_is_asked_about(pair):
+CALLS = (
+    ".word 2; .long C_hook; .word 4; .long 0x12340; .word 0;"
+    "C_hook: addq.w #7,0x50(a6); addq.w #1,0x52(a6); not.w 0x10(a6); rts"
+)
+
+
+def test_a_routine_that_only_a_script_calls_comes_along(pair):
+    games = pair(scripted(COMMANDS, CALLS))
+    plays_right(games, games.port())
+
+
+def test_a_routine_comes_along_from_a_script_that_only_code_names(pair):
+    code = f"lea calls:l,a2; jmp run:l; calls: {CALLS}"
+    source = with_c(code, f"{COMMANDS}; idle: .word 0")
+    games = pair(source.replace("CODE;", "CODE; lea idle:l,a2; bsr.w run;", 1))
+    plays_right(games, games.port())
+
+
+def test_a_call_in_a_script_of_no_known_format_is_asked_about_with_its_other_longs(pair):
     script = (
         ".word 2; call_at: .long C_hook; .word 4; speed_at: .long 0x12340; .word 0;"
         "C_hook: addq.w #7,0x50(a6); addq.w #1,0x52(a6); not.w 0x10(a6); rts"
     )
-    games = pair(scripted(COMMANDS, script))
+    games = pair(
+        scripted(COMMANDS.replace("done: rts", "done: move.l a2,d3; swap d3; rts"), script)
+    )
     at = games.donor.at
     [asked] = games.port().open
     assert asked.code == "pointer_or_number"
@@ -153,16 +173,6 @@ def test_a_script_that_calls_what_the_survey_took_for_data_is_asked_about(pair):
     with (games.root / "port.toml").open("a") as file:
         file.write(f"[sets.donor.hints]\nentries = [{at['C_hook']}]\n")
     plays_right(games, games.port(f"{lines}\nbring = [{at['C_hook']}]"))
-
-
-def test_a_call_in_a_script_is_relocated_and_a_speed_is_not(pair):
-    script = ".word 2; .long C_hook; .word 4; .long 0x12340; .word 0"
-    hook = "C_code: not.w 0x50(a6); rts; C_hook: addq.w #7,0x50(a6); addq.w #1,0x52(a6); rts"
-    source = scripted(COMMANDS, script).replace(
-        "OWN;", f"ROWS code; PLAIN; .if DONOR; {hook}; .endif;"
-    )
-    games = pair(source)
-    plays_right(games, games.port())
 
 
 MOVED = ".if DONOR; LIFE = 0x210; .else; LIFE = 0x270; .endif;"

@@ -10,6 +10,7 @@ from port.core.address import hex_address
 from port.core.collector import collector_paused
 from port.core.errors import ArgumentError, RomError
 from port.core.result import Coverage, Finding, Result, conclude
+from port.fighters.contents.run import with_script_routines
 from port.plan.config.build import CONFIG_FORMAT, BuildConfig
 from port.plan.config.fighter import FighterEntry
 from port.plan.draft import Draft
@@ -33,7 +34,9 @@ def dry_run(port: PortQuestion) -> DryRun:
     name, entry = name if is_id(name) else "new", _entry(port)
     config = BuildConfig(CONFIG_FORMAT, "host", port.board, fighters={name: entry})
     inputs = Inputs(name, config, {"donor": port.donor, "host": port.host}.__getitem__, no_files)
-    newcomer = Newcomer(name, entry, port.donor, port.fighter, port.fighter)
+    newcomer = Newcomer(
+        name, entry, with_script_routines(port.donor, port.fighter), port.fighter, port.fighter
+    )
     try:
         draft = _bytes_only(inputs, newcomer) if port.host_id is None else draft_plan(inputs)
     except RomError as error:  # such as a set without its graphics, which stops a build

@@ -8,7 +8,7 @@ import attrs
 from port.analysis.cfg import graph_of
 from port.analysis.layouts.formats.inference import Inference, Inferred
 from port.analysis.layouts.formats.read_places import as_read, places_of
-from port.analysis.layouts.formats.verify import fault_in
+from port.analysis.layouts.formats.verify import fault_in, missed_routines
 from port.analysis.layouts.may_read.model import Read
 from port.analysis.layouts.symbolic.events import FieldUse
 from port.analysis.record_walk import Root, Walk, walk
@@ -26,6 +26,7 @@ class Formatted:
         self._rom, self._shared, self.game = rom, game, game
         self._bank_word = bank_word_of(rom.program, game, id)
         self._inference: Inference | None = None
+        self.missed = {at for table in formats_of(rom).tables for at in table.missed}
         self._reads: dict[str, dict[FieldUse, Read]] = {}
         self.inferred: Inferred = formats_of(rom).inferred
 
@@ -46,6 +47,7 @@ class Formatted:
         root = self.root(address, name)
         found = walk(self._rom.program, game, [root])
         if fault_in(self._rom.survey, self.inferred, found, self._rom.hints.not_pointers):
+            self.missed.update(missed_routines(self._rom.survey, self.inferred, found))
             return None
         # Tiles are moved by the game's own formats.
         drawn = walk(self._rom.program, self._shared, self.shared_roots([root], found)).sprites

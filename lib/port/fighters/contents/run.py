@@ -1,11 +1,15 @@
 """Find a fighter's bytes: what its rows reach, and what pointers in its data lead to."""
 
+import attrs
+
 from port.analysis.record_walk import Root
 from port.analysis.rom import Rom
 from port.fighters.contents.pieces import seeds_of, with_contents
 from port.fighters.contents.trace import FighterContents, trace_contents
 from port.fighters.discovery.run import with_discovered
 from port.fighters.ownership import Material, Ownership, material
+
+_MOST_SURVEYS = 3  # a routine that a script calls may start another script
 
 
 def find_material(rom: Rom, id: int) -> Material:
@@ -26,3 +30,18 @@ def named_records(rom: Rom, id: int) -> tuple[Root, ...]:
     """Records of a declared format that the fighter's code names, and no row leads to."""
     own = material(with_discovered(rom), id)
     return contents_of(rom, own, own.ownership).roots if own.ownership else ()
+
+
+def with_script_routines(rom: Rom, id: int, surveys: int = _MOST_SURVEYS) -> Rom:
+    """`rom`, surveyed again if scripts call routines that its survey took for data."""
+
+    def missed() -> tuple[int, ...]:
+        own = material(with_discovered(rom), id)
+        return contents_of(rom, own, own.ownership).missed if own.ownership else ()
+
+    if not (surveys and (found := rom.analysis("missed routines", tuple[int, ...], missed, id))):
+        return rom
+    # As `entries` they would be roots of the engine, and no fighter's.
+    hints = attrs.evolve(rom.hints, executed=tuple(sorted({*rom.hints.executed, *found})))
+    wider = rom.once("with routines", lambda: attrs.evolve(rom, hints=hints), found)
+    return with_script_routines(wider, id, surveys - 1)

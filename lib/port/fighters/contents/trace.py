@@ -41,6 +41,7 @@ class FighterContents:
     lost: Mapping[int, int]  # data whose address could not be followed, and past which instruction
     computed: Mapping[int, int]  # data from which an address is worked out, and where that is used
     omitted: frozenset[int]  # pointers that a declared format leaves out
+    missed: tuple[int, ...]  # routines that scripts name, and the survey took for data
     short: frozenset[int]  # those of `unsure` that are words
     apart: Mapping[int, int]  # data with an offset that may lead out of what moves, and its target
     struct_offsets: Mapping[int, int]  # where a value becomes an offset, and data that may hold it
@@ -182,6 +183,7 @@ class _Tracer:
             lost=self._lost,
             computed=self._computed,
             omitted=frozenset(self._omitted),
+            missed=tuple(sorted(formatted.missed)),
             short=frozenset(self._short),
             apart=self._apart,
             struct_offsets=self._offsets,

@@ -6,7 +6,7 @@ import attrs
 
 from port.analysis.layouts.formats.comparison import disagreements
 from port.analysis.layouts.formats.inference import Inference, Inferred
-from port.analysis.layouts.formats.verify import fault_in
+from port.analysis.layouts.formats.verify import fault_in, missed_routines
 from port.analysis.layouts.symbolic.executor import Executor
 from port.analysis.record_walk import Root, Row, rows, walk, walk_game
 from port.analysis.rom import Rom
@@ -24,6 +24,7 @@ class TableFormat:
     format: str | None  # None if no reader of its data was found
     # Why the format is not used, so that the data is judged as if it had none.
     fault: str | None = None
+    missed: tuple[int, ...] = ()  # routines that its data names, and the survey took for data
 
 
 @attrs.frozen
@@ -99,9 +100,13 @@ def _walked(rom: Rom, game: Game, formats: Formats) -> Iterator[TableFormat]:
     tables = {table.name: table for table in trial.tables}
     for each in formats.tables:
         starts = [] if each.fault else _targets(rom, trial, tables[each.table])
-        walks = (walk(rom.program, trial, [Root(at, each.format or "")]) for at in starts)
+        walks = [walk(rom.program, trial, [Root(at, each.format or "")]) for at in starts]
         faults = (fault_in(rom.survey, formats.inferred, w, rom.hints.not_pointers) for w in walks)
-        yield attrs.evolve(each, fault=each.fault or next(filter(None, faults), None))
+        if fault := next(filter(None, faults), None):
+            missed = {at for w in walks for at in missed_routines(rom.survey, formats.inferred, w)}
+            yield attrs.evolve(each, fault=fault, missed=tuple(sorted(missed)))
+        else:
+            yield each
 
 
 def _with_all_art_or_none(rom: Rom, game: Game, formats: Formats) -> Formats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import attrs
 import numpy as np
 
 from port.analysis.cfg import graph_of
@@ -10,6 +11,7 @@ from port.analysis.record_walk import Walk
 from port.analysis.results.survey import Survey
 from port.core.address import hex_address
 from port.games.records import CODE, TO_FIRST_TARGET
+from port.m68k.decode import decode
 
 
 def fault_in(
@@ -46,6 +48,22 @@ def fault_in(
         ):
             return f"the link at {hex_address(link.operand)} leads to no data"
     return None
+
+
+def missed_routines(survey: Survey, inferred: Inferred, walk: Walk) -> list[int]:
+    """What the data makes its reader jump to and the survey took for data, if all else fits."""
+    program, spans = survey.program, walk.spans
+    missed = {
+        link.target
+        for link in walk.links
+        if link.to == CODE and program.holds(link.target) and not link.target % 2
+        if not survey.code[link.target - program.base]
+        if not ((spans[:, 0] <= link.target) & (link.target < spans[:, 1])).any()
+        if decode(program.opcodes, link.target, program.base)
+    }
+    rest = tuple(link for link in walk.links if link.to != CODE or link.target not in missed)
+    fits = missed and not fault_in(survey, inferred, attrs.evolve(walk, links=rest))
+    return sorted(missed) if fits else []
 
 
 def _named_in_a_list(survey: Survey, inferred: Inferred, walk: Walk) -> int | None:
