@@ -8,7 +8,7 @@ import numpy as np
 from port.analysis.match.model import AMBIGUOUS, LIKELY, MOST_RIVALS, SURE
 from port.core.masks import Ints, Mask
 
-_CLEAR_LEAD, _OVERWHELMING = 4, 20  # times the votes of all rivals together
+_CLEAR_LEAD, OVERWHELMING = 4, 20  # times the votes of all rivals together
 _NARROW = 0x20  # bytes between two known values, for what lies between to move with them
 
 
@@ -55,7 +55,7 @@ class Ballots(NamedTuple):
         order = sorted(votes, key=lambda host: (-weight[host], -votes[host], host))
         winner, grade = order[0], AMBIGUOUS
         dissent, all_dissent = weight.total() - weight[winner], len(hosts) - votes[winner]
-        if not dissent and _OVERWHELMING * all_dissent <= votes[winner]:
+        if not dissent and OVERWHELMING * all_dissent <= votes[winner]:
             grade = best
         elif _CLEAR_LEAD * dissent <= weight[winner] and (best == SURE or dissent):
             grade = LIKELY

@@ -73,6 +73,7 @@ def build_tables(
     usual = next((rows for rows, times in lengths.most_common(1) if times > 1), None)
     drafts = [_by_proof(draft, usual, cast_rows) for draft in drafts]
     tables = [_finish(draft, game.id_step, cast, usual, cast_rows) for draft in drafts]
+    tables = [_as_its_row(table, tables) for table in tables]
     tables = [_across(t, tables) if d.loose else t for d, t in zip(drafts, tables, strict=True)]
     tables.sort(key=lambda t: (t.address, CONFIDENCES.index(t.confidence), t.stride, t.view))
     return list(_named(tables, game)), fewer
@@ -88,6 +89,17 @@ def _fewer_than_cast(drafts: Iterable[_Draft], cast: int) -> int | None:
     enough = sum(rows >= cast for rows in lengths)
     short = Counter(rows for rows in lengths if 2 < rows < cast)
     return next((rows for rows, times in short.most_common(1) if times > max(enough, 1)), None)
+
+
+def _as_its_row(table: DiscoveredTable, tables: Iterable[DiscoveredTable]) -> DiscoveredTable:
+    """A column of unknown length is as long as another that its readers take from the same rows."""
+    for other in tables if table.count is None else ():
+        shape = other.stride, other.view, other.first_row, other.readers
+        is_alike = shape == (table.stride, table.view, table.first_row, table.readers)
+        if other.count and is_alike and abs(other.address - table.address) < table.stride:
+            table = attrs.evolve(table, count=other.count, bound=other.bound, room=other.room)
+            return attrs.evolve(table, followed_by=other.followed_by)
+    return table
 
 
 def _across(table: DiscoveredTable, tables: Iterable[DiscoveredTable]) -> DiscoveredTable:

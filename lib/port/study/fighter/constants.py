@@ -130,10 +130,17 @@ class MovedCode:
             size: {at + n for at in load.places for n in range(1 - size, load.read.size)}
             for size in (1, 2, 4)
         }
-        others = (other for other in (self.loads if load.places else ()) if other.places)
-        return (
-            other for other in others if not starts[other.read.size or 4].isdisjoint(other.places)
-        )
+        for other in self.loads if load.places else ():
+            shares = not starts[other.read.size or 4].isdisjoint(other.places)
+            if shares and not (load.is_proved and self._only_overruns(other)):
+                yield other
+
+    def _only_overruns(self, load: Load) -> bool:
+        """Does it index data of no format, which merely has no known end before the records?"""
+        spans = (s for s, layout in self.contents.read_as if load.read in layout.reads)
+        starts = [span.start for span in spans] if load.read.stride and not load.is_proved else []
+        records = (*self.contents.declared, *self.contents.records.records)
+        return bool(starts) and not any(at in each.range for each in records for at in starts)
 
     def sources(self, it: Instruction, slot: int) -> tuple[list[Load], bool]:
         """The loads whose constants the operand may hold as they are, and whether that is all."""

@@ -25,7 +25,7 @@ from port.analysis.match.keys import operand_pairs
 from port.analysis.match.model import CONFIDENCES, LIKELY, SURE, Confidence, FieldTwin, Twin
 from port.analysis.match.run import EngineMatch
 from port.analysis.match.tokens import Role, find
-from port.analysis.match.votes import Ballots
+from port.analysis.match.votes import OVERWHELMING, Ballots
 from port.analysis.results.xrefs import LOWEST
 from port.core.address import BUS_MASK
 from port.core.masks import distinct
@@ -396,7 +396,8 @@ class RamLayout:
         # The surest first, and those from all over the program: each struct has its own code.
         rows = list(enumerate(np.stack(columns, axis=1).tolist()))
         rows.sort(key=lambda row: (-row[1][-1], row[0] * _GOLDEN % 1))
-        rough = self.match.are_rough(ballots.voter)
+        rough, surely = self.match.are_rough(ballots.voter), np.sum(ballots.grade == SURE)
+        support = Counter(ballots.host[~rough].tolist())
         for n, (at, routine, register, host, grade) in rows:
             if (routine, register, host) in seen or asked[register, host] == _WITNESSES:
                 continue
@@ -406,8 +407,10 @@ class RamLayout:
             kinds = {spot.kind for spot in pointer.spots if not spot.offset}
             proved.update({*kinds, *pointer.origins} - {0} if grade == SURE else ())
             # A field has one twin, so less sure code that says otherwise is paired by chance.
-            peers = pointer.origins if kinds == {0} and rough[n] else kinds
-            if kinds and (grade == SURE or min((proved[each] for each in peers), default=0) < 2):
+            proof = min((proved[kind] for kind in kinds), default=0)
+            if 0 in kinds and (rough[n] or OVERWHELMING * support[host] <= surely):
+                proof = max((proved[each] for each in kinds - {0} or pointer.origins), default=0)
+            if kinds and (grade == SURE or proof < 2):
                 for users in (_ALL, *kinds, *pointer.origins):
                     groups[users].append(n)
         found, is_agreed = {}, self.match.field(offset).confidence == "sure"
