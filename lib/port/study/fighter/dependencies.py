@@ -117,7 +117,8 @@ class Dependencies:
         for load in loads:
             entry = graph.routine(load.read.at)
             if all(self._match.twin(at).settled is None for at in (load.read.at, entry)):
-                lone.setdefault(entry, load)
+                if not own.is_anothers(load.read.at):  # such code stays behind
+                    lone.setdefault(entry, load)
             else:
                 confirmed.update(load.places)
         for it, _, _, places, _ in (k for k in lone.values() if confirmed.isdisjoint(k.places)):
