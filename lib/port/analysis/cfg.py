@@ -22,7 +22,7 @@ from port.m68k.forms import FORMS, Flow
 from port.m68k.table import Bytes, table
 
 _MOST_STEPS = 600
-_MOST_DECODED = 1 << 15  # instructions that are kept
+_MOST_DECODED = 1 << 14  # instructions that are kept
 _CALL = int(Flow.CALL)
 _NO_ROW = np.iinfo(np.int32).max  # so that a question about no instruction raises IndexError
 _ENTRY_SIZES = {"byte_offset": 1, "word_offset": 2, "word_pointer": 2, "branch_ladder": 0}
@@ -100,7 +100,7 @@ class Graph:
         self.falls[last_calls[last_calls >= 0]] = False
         guessed = self.rows(survey.causes.start[survey.causes.rule == Rule.AFTER_CODE])
         pads = (self.opcodes[guessed] == NOP) & np.isin(self.opcodes[guessed - 1], SHORTENED)
-        pads[pads] = ~np.isin(starts[guessed[pads]], survey.references.target)
+        pads[pads] = ~np.isin(starts[guessed[pads]], survey.references.target, kind="table")
         self.falls[guessed[pads]] = False  # nothing runs them
         self._next = np.where(self.falls, self.rows(starts + survey.lengths), -1)
         self.runs_on: Mask = self._next >= 0  # and is an instruction there?

@@ -10,7 +10,7 @@ import numpy as np
 from port.analysis.cfg import graph_of
 from port.analysis.results.survey import Survey
 from port.analysis.results.xrefs import Kind
-from port.core.masks import Ints, Mask
+from port.core.masks import Ints, Mask, distinct
 
 _SMALLEST = 500  # instructions; a smaller component may be a handler whose caller was not found
 _VECTORS = 0x100  # unrelated code names these addresses through a null pointer
@@ -33,7 +33,7 @@ def _components(survey: Survey) -> Ints:
     ends = starts[~np.roll(runs_on, 1)], (starts + survey.lengths)[~runs_on]
     is_code = survey.code.take(refs.target - program.base, mode="clip")
     # A node is a run of code, or data from one address that is named to the next.
-    nodes = np.unique(np.concatenate([[0], *ends, refs.target[~is_code]]))
+    nodes = distinct(np.concatenate([[0], *ends, refs.target[~is_code]]))
     one, other, own = (
         nodes.searchsorted(at, "right") - 1 for at in (refs.source, refs.target, starts)
     )

@@ -68,7 +68,7 @@ class Accesses:
         operands = np.append(refs.operand, 1 << 30)
         self.bases: dict[int, int] = {}  # registers that hold one address throughout
         self._variables: dict[int, int] = {}  # by address plus slot
-        self._named: dict[int, tuple[list[Touch], list[Touch]]] = {}
+        self._named: dict[tuple[int, bool], list[Touch]] = {}
         keys, columns = [], []
         for slot in (0, 1):
             mode = known.mode[slot].take(first)
@@ -112,26 +112,29 @@ class Accesses:
 
     def exactly(self, place: Place) -> Iterator[Touch]:
         """Accesses of the place's own address and size. Stack frames are no structs."""
-        touches = self._naming(place)[0]
+        touches = self._naming(place, pointing=False)
         return (touch for touch in touches if touch.size == place.size)
 
     def pointing(self, place: Place) -> Iterator[Touch]:
         """Instructions that take the place's address, or move a block from or to there."""
-        return iter(self._naming(place)[1])
+        return iter(self._naming(place, pointing=True))
 
-    def _naming(self, place: Place) -> tuple[list[Touch], list[Touch]]:
-        """Those that access it, and those that point at it."""
-        if (key := 2 * place.at + place.is_field) not in self._named:
+    def _naming(self, place: Place, *, pointing: bool) -> list[Touch]:
+        """Those that point at it, or else those that access it."""
+        key = 2 * place.at + place.is_field
+        if (found := self._named.get((key, pointing))) is None:
             known, (low, high) = table(), self._keys.searchsorted((key, key + 1))
             addresses, slots = self._sites[low:high] & ~1, self._sites[low:high] & 1
             first = self._words[(addresses - self._base) >> 1]
+            chosen = known.named(*_POINTING)[first] == pointing
             columns = addresses, slots, known.register[slots, first], known.form[first]
-            self._named[key] = [], []
-            for at, slot, register, n in zip(*(each.tolist() for each in columns), strict=True):
-                if not place.is_field or register != self._frame_register(at):
-                    touch = Touch(at, slot, FORMS[n].size, FORMS[n].access[slot])
-                    self._named[key][FORMS[n].name in _POINTING].append(touch)
-        return self._named[key]
+            rows = zip(*(column[chosen].tolist() for column in columns), strict=True)
+            found = self._named[key, pointing] = [
+                Touch(at, slot, FORMS[n].size, FORMS[n].access[slot])
+                for at, slot, register, n in rows
+                if not place.is_field or register != self._frame_register(at)
+            ]
+        return found
 
     def touching(self, place: Place) -> Iterator[Touch]:
         """Accesses of the place, or of its low word or byte."""

@@ -13,11 +13,12 @@ from port.build.built_set import Made
 from port.build.cartridge import with_checksum
 from port.build.enlarge import enlarged
 from port.core.errors import ArgumentError
+from port.core.masks import distinct
 from port.plan.apply import stored_program
 from port.plan.model import Edit, TileEdit
 from port.rom.catalogue import KnownSet
 from port.rom.image import Image
-from port.rom.lanes import extract, place
+from port.rom.lanes import place, write_back
 from port.rom.layout import Layout
 
 _ENDINGS = {"megadrive": ".md", "raw": ".bin"}
@@ -87,13 +88,17 @@ def _with_tiles(
     places = units - units % per_block + stored_at[units % per_block].astype(np.intp)
     values = np.frombuffer(b"".join(edit.data for edit in edits), np.uint64)
 
-    region, held = np.zeros(layout.size("graphics"), np.uint8), np.zeros(len(units), np.bool_)
+    block, held = np.zeros(per_block, np.uint64), np.zeros(len(units), np.bool_)
     for part in layout.parts("graphics"):
         if (inside := (places >= part.start // _UNIT) & (places < part.end // _UNIT)).any():
-            place(region, part, files[part.name])
-            region[: len(region) // _UNIT * _UNIT].view(np.uint64)[places[inside]] = values[inside]
+            data = bytearray(files[part.name])
+            for number in distinct(places[inside] // per_block).tolist():
+                base, here = number * SHUFFLE_BLOCK, inside & (places // per_block == number)
+                place(block.view(np.uint8), part, files[part.name], base)
+                block[places[here] % per_block] = values[here]
+                write_back(block.view(np.uint8), part, data, base)
             held |= inside
-            yield part.name, extract(region, part)
+            yield part.name, bytes(data)
     if not held.all():
         raise ArgumentError(
             f"no graphics file of this {layout.board} set holds tile "

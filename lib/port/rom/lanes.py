@@ -20,6 +20,12 @@ def extract(region: NDArray[np.uint8], part: Part) -> bytes:
     return b"".join(cells.astype(_file_type(part)).tobytes() for cells, _ in lanes)
 
 
+def write_back(piece: NDArray[np.uint8], part: Part, data: bytearray, base: int) -> None:
+    """The inverse of `place`: update a file from the piece of its region that starts at `base`."""
+    for cells, at in _cells(piece, part, base):
+        np.frombuffer(data, _file_type(part), cells.size, at)[:] = cells
+
+
 def _file_type(part: Part) -> str:
     return {"swapped": ">u2", "word_of_8": "<u2"}.get(part.load, "u1")
 

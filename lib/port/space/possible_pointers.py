@@ -40,7 +40,8 @@ class PossiblePointers:
         # counts by its signs, for which it has rows of its own.
         refs = refs.where(~refs.at_least(XrefConfidence.POSSIBLE))
         unread = (refs.kind == Kind.POINTER) & (refs.rule != XrefRule.READ_AS_LONG)
-        self._refs = refs.where(~(unread & _in_word_columns(survey.program, refs)))
+        unread[unread] = _in_word_columns(survey.program, refs.where(unread))
+        self._refs = refs.where(~unread)
         self.ignored = 0
 
     def marks(self, run: FillRun, padding: Rule, open_from: int) -> Iterator[Mark]:
@@ -76,7 +77,7 @@ def _in_word_columns(program: Program, refs: Xrefs) -> Mask:
     found = np.zeros(len(refs), np.bool_)
     for stride in _STRIDES:
         rows = (refs.operand - program.base >> 1)[:, None] + _AROUND * (stride // 2)
-        high, low = (words.take(rows + n, mode="clip").astype(np.int64) for n in (0, 1))
+        high, low = (words.take(rows + n, mode="clip").astype(np.int32) for n in (0, 1))
         steps, leaps = np.abs(np.diff(low)), np.diff(high) != 0
         for first in range(_ROWS):
             window = slice(first, first + _ROWS - 1)

@@ -43,6 +43,16 @@ _RULES: dict[str, Evidence] = {
 }
 Rule = Literal["flow", "record", "read", "number", "row", "pointed_at", "stretch"]
 _Spans = tuple[Ints, Ints]
+# The fields of a `Piece` after its range.
+_Verdict = tuple[
+    Literal["code", "data"],
+    View,
+    Evidence,
+    Rule,
+    tuple[FighterId, ...],
+    tuple[FighterId, ...],
+    bool,
+]
 _Choice = tuple[int, int, int]  # a store, the handler that it selects, and its slot in the table
 
 
@@ -314,12 +324,12 @@ def _sweep(cast: Cast, claims: Mapping[_Claim, list[_Spans]]) -> Iterator[Piece]
         verdict = judge(active) if active else None
         if verdict != held:
             if held:
-                yield attrs.evolve(held, range=Range(start, address))
+                yield Piece(Range(start, address), *held)
             start, held = address, verdict
 
 
-def _judge(cast: Cast, active: frozenset[_Claim]) -> Piece:
-    """What a set of claims on one byte comes to. The caller fills in the range."""
+def _judge(cast: Cast, active: frozenset[_Claim]) -> _Verdict:
+    """What a set of claims on one byte comes to."""
     claims = [claim for claim in active if claim.code or claim.rule != "stretch"] or list(active)
     # Data that rows lead to stays the fighter's, though an undeclared table may lead there too.
     if any(claim.who != ENGINE and claim.rule in ("record", "row") for claim in claims):
@@ -335,4 +345,4 @@ def _judge(cast: Cast, active: frozenset[_Claim]) -> Piece:
     kind: Literal["code", "data"] = "code" if best.code else "data"
     borrowers = tuple(sorted(users.difference(owners)))
     evidence = _RULES[best.rule]
-    return Piece(Range(0, 0), kind, best.view, evidence, best.rule, owners, borrowers, engine)
+    return kind, best.view, evidence, best.rule, owners, borrowers, engine

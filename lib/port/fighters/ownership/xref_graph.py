@@ -123,8 +123,10 @@ class XrefGraph:
         listed = [table for table in jumps if table.format != "branch_ladder"]
         slots = [(at, t.site) for t in listed for at in range(t.table, t.range.end, t.stride)]
         slot, site = np.array(sorted(slots), np.int64).reshape(-1, 2).T
-        direct = (refs.kind != Kind.POINTER) & ~np.isin(refs.operand, slot)
-        direct &= ~np.isin(refs.source, [table.site for table in jumps])
+        direct = (refs.kind != Kind.POINTER) & ~np.isin(refs.operand, slot, kind="table")
+        direct &= ~np.isin(
+            refs.source, np.array([table.site for table in jumps], int), kind="table"
+        )
         size = refs.size * (refs.kind == Kind.READ)
         columns = refs.source, refs.target, refs.view, size, runs, direct, refs.operand, refs.proven
         edges = _rows(*columns)[runs | ~np.isin(refs.kind, _GOES)]
@@ -228,22 +230,22 @@ class XrefGraph:
     def reach(self, starts: Iterable[Place], avoid: AbstractSet[int]) -> Reach:
         """All that `starts` lead to without entering a block of `avoid`."""
         rows, first, last, sources, targets = self._adjacency
-        todo = {
-            at if view is None else ~(at << 1 | VIEWS.index(view))
-            for at, view in starts
-            if (at in self.ends and at not in avoid if view is None else self._is_data(at))
-        }
+        nodes = {at if view is None else ~(at << 1 | VIEWS.index(view)) for at, view in starts}
+        todo = {n for n in nodes if n in rows or (n < 0 and self._is_data(~n >> 1))} - avoid
         seen: set[int] = set()
         while todo:
             seen |= todo
             onward: list[int] = []
+            unlisted = []  # data that only a row or a record leads to
             for node in todo:
                 if (row := rows.get(node)) is not None:
                     onward += targets[first[row] : last[row]]
-                else:  # data that only a row or a record leads to
-                    span = self.boundaries.likely_span(~node >> 1)
-                    low, high = (bisect.bisect_left(sources, at) for at in (span.start, span.end))
-                    onward += targets[low:high]
+                else:
+                    unlisted.append(~node >> 1)
+            ends = self.boundaries.likely_ends(np.array(unlisted)).tolist() if unlisted else ()
+            for span in zip(unlisted, ends, strict=True):
+                low, high = (bisect.bisect_left(sources, at) for at in span)
+                onward += targets[low:high]
             todo = set(onward) - seen - avoid
         blocks = {node for node in seen if node >= 0}
         return Reach(blocks, seen - blocks)
