@@ -61,6 +61,16 @@ def test_a_declared_format_is_checked_against_the_code():
     assert "frame+0x04" in pointer and "follows a pointer" in pointer
 
 
+def test_sprites_are_inferred_beside_a_declared_sprite_format():
+    declared = rom = ported.workspace().rom("donor")
+    block = rom.game.records["block"]
+    unused = {"block": attrs.evolve(block, sprite=attrs.evolve(block.sprite, bank=1))}
+    game = attrs.evolve(rom.game, tables=(), records=unused, bank_table=None)
+    game = known_game(attrs.evolve(rom, game=game))
+    for id in game.cast:
+        assert art(rom.program, game, id) == art(rom.program, declared.game, id)
+
+
 def test_vesper_gets_the_same_tiles_with_nothing_declared():
     config = ported.entry("vesper", 8)
     plans = ported.whole(config, bare=True), ported.whole(config)

@@ -345,6 +345,16 @@ def test_a_record_that_is_copied_by_words_may_hold_pointers(pair):
     plays_right(games, games.port(f'pointers = ["{games.donor.at["own"]:#x}"]'))
 
 
+@pytest.mark.parametrize("index", ["", "adda.w 0x94(a6),a0;"], ids=["record", "rows"])
+def test_a_pointer_that_is_loaded_through_an_earlier_field_is_relocated(pair, index):
+    read = (
+        f"lea own:l,a0; {index} move.l (a0),0x44(a6); bsr.s 1f; clr.l 0x44(a6); rts;"
+        "1: lea 0x40(a6),a1; movea.l 4(a1),a1; move.w (a1),0x10(a6); rts"
+    )
+    games = pair(with_c(read, data="own: .long far; .org 0x21230,0xff; far: .word 0x4141"))
+    plays_right(games, games.port())
+
+
 def test_an_address_that_is_shifted_out_of_data_blocks(pair):
     read = "lea own:l,a0; move.l (a0),d0; lsr.l #8,d0; movea.l d0,a1; move.w (a1),0x10(a6); rts"
     games = pair(with_c(read, data="own: .long 0x1234407; .word 0x4141"))

@@ -296,7 +296,8 @@ class _Tracer:
         unknown = not layout.is_whole or (by_address and not layout.reads)
         unknown |= is_copied(self.layouts, layout)
         possible = columns.possible_pointers() if unknown else []
-        self._unread.update([] if unknown else dict.fromkeys(columns.unread_links(), address))
+        if not unknown:
+            self._unread.update(dict.fromkeys(columns.unread_links(), address))
         # Where readers differ, a value that names a known object may still be a number.
         self._unsure[address].update(columns.unsure, filter(self._is_unproven, possible))
         # Code that a script calls may read on in the script, but that shows nothing of other data.

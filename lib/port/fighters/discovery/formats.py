@@ -75,7 +75,11 @@ def infer_formats(
     formats = Formats(inference.found, tuple(found))
     formats = attrs.evolve(formats, tables=tuple(_walked(rom, game, formats)))
     formats = _with_all_art_or_none(rom, game, formats)
-    if game.bank_table is None and not has_sprites(game) and has_sprites(formats.added_to(game)):
+    wider = formats.added_to(game)
+    draws = any(wider.records[name].sprite for name in wider.inferred)
+    # A bank table would also be taken for that of a declared sprite which names no bank.
+    is_open = any(each.sprite and each.sprite.bank is None for each in game.records.values())
+    if game.bank_table is None and not is_open and draws:
         banks = [t.name for t in game.tables if _holds_banks(rom, game, t, inference, named_at)]
         formats = attrs.evolve(formats, bank_table=banks[0] if len(banks) == 1 else None)
     return formats

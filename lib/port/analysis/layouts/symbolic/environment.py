@@ -162,7 +162,7 @@ class Environment:
 
     def _indirect(self, kind: int, at: int, size: int) -> list[IndirectRead]:
         """Those that `loads` does not list, since they name an earlier place."""
-        found = []
+        found = list[IndirectRead]()
         for is_field, start in self._aliases(Location(kind, at)):
             reads = list(indirect_reads(self.analyses, Place(is_field, start, size), self.structs))
             touches = [read.touch for read in reads]
