@@ -1,12 +1,14 @@
 import random
 import zipfile
 
+import numpy as np
 import pytest
 
 from port.boards.cps2.graphics import SHUFFLE_BLOCK
 from port.boards.load import load_image
 from port.build.sets import write_zip
 from port.rom.containers import Container
+from port.rom.lanes import place, write_back
 from port.rom.layout import Layout, Part
 
 MIB = 1 << 20
@@ -57,6 +59,24 @@ def test_a_slice_unpacks_only_the_files_under_it_and_once(files, load, unpacked)
     unpacked.clear()
     assert graphics[0:128] != graphics[128:256]
     assert unpacked == ["a0", "a1", "a2", "a3"]
+
+
+def test_pieces_unpack_each_file_once_and_keep_none(files, load, unpacked):
+    graphics = load(files).graphics
+    unpacked.clear()
+    for _ in range(2):
+        assert sum(map(len, graphics.pieces())) == graphics.size
+    assert unpacked == ["a0", "a1", "a2", "a3", "b", "c"] * 2
+
+
+def test_a_file_is_written_back_from_each_block_that_it_lies_in(files):
+    for part in LAYOUT.parts("graphics"):
+        data = bytearray(part.size)
+        for base in range(0, part.end, SHUFFLE_BLOCK):
+            block = np.zeros(SHUFFLE_BLOCK, np.uint8)
+            place(block, part, files[part.name], base)
+            write_back(block, part, data, base)
+        assert data == files[part.name]
 
 
 def test_sets_share_only_files_that_are_packed_alike(files, load, unpacked):

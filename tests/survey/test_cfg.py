@@ -83,3 +83,18 @@ def test_a_local_on_the_stack_is_not_the_return_address(build, push):
     leave = "unlk a6" if "link" in push else "addq.l #4,sp"
     made = build(f"start: bsr routine; nop; rts; routine: {push}; addq.l #1,(sp); {leave}; rts")
     assert made.rom.survey.starts.tolist() == made.starts
+
+
+@pytest.mark.toolchain
+def test_a_return_goes_back_to_the_callers_of_all_code_that_leads_there(build):
+    made = build(
+        "start: bsr first; second_call: bsr second; far_call: bsr far; rts\n"
+        "first: moveq #1,d0; loop: nop; second: nop; shared: dbra d0,loop; rts\n"
+        "far: nop; near: " + "nop; " * 700 + "end: rts"
+    )
+    graph, at = graph_of(made.rom.survey), made.at
+    assert graph.callers(at["first"]) == (at["start"],)
+    for label in ("loop", "second", "shared"):
+        assert graph.callers(at[label]) == (at["start"], at["second_call"])
+    assert graph.callers(at["near"]) == (at["far_call"],)
+    assert graph.callers(at["end"]) == ()  # the search has a limit, whatever was asked before

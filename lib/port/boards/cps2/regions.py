@@ -52,7 +52,8 @@ class SetGraphics(Graphics):
     def _streamed(self, bases: range) -> Iterator[bytes]:
         """In one pass, which a solid archive needs. A file is dropped after its last block."""
         ends = {part.name: part.end for part in self._layout.parts("graphics")}
-        stream, files = zip(self._names, self._files.stream(self._names), strict=True), {}
+        stream = zip(self._names, self._files.stream(self._names), strict=True)
+        files: dict[str, bytes] = {}
         for base in bases:
             while any(part.name not in files for part in parts_under(self._layout, base)):
                 files.update([next(stream)])

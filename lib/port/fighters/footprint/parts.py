@@ -4,9 +4,7 @@ import bisect
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
-
-import attrs
+from typing import Any, NamedTuple
 
 from port.analysis.rom import Rom
 from port.core import masks
@@ -30,18 +28,17 @@ def parts(ownership: Ownership, id: int, pieces: Iterable[Piece]) -> list[Part]:
     """`pieces`, cut wherever their role changes."""
     layers = [sorted(layer, key=lambda known: known[:2]) for layer in _layers(ownership, id)]
     cuts = sorted({edge for layer in layers for known in layer for edge in known[:2]})
-    found: list[Part] = []
+    found: list[tuple[int, int, tuple[Any, ...]]] = []  # with the other fields of a `Part`
     for piece in sorted(pieces, key=lambda piece: piece.range):
         start, end = piece.range.start, piece.range.end
         inner = cuts[bisect.bisect(cuts, start) : bisect.bisect_left(cuts, end)]
         others = tuple(owner for owner in piece.owners if owner != id)
         for low, high in itertools.pairwise([start, *inner, end]):
             what = _Known(low, high, "code") if piece.kind == "code" else _at(layers, low)
-            part = Part(low, high, *what[2:], piece.view, piece.evidence, piece.rule, others)
-            if found and attrs.evolve(found[-1], start=found[-1].end, end=high) == part:
-                part = attrs.evolve(found.pop(), end=high)
-            found.append(part)
-    return found
+            fields = *what[2:], piece.view, piece.evidence, piece.rule, others
+            goes_on = found and found[-1][1:] == (low, fields)
+            found.append((found.pop()[0] if goes_on else low, high, fields))
+    return [Part(start, end, *fields) for start, end, fields in found]
 
 
 def _layers(ownership: Ownership, id: int) -> Iterator[list[_Known]]:
