@@ -283,7 +283,7 @@ class ForwardWalk(abc.ABC, Generic[V, P, R]):
         found, exits, steps = summary.found, summary.exits, 0
         seen: dict[int, P] = {}
         visits: dict[int, int] = {}
-        todo = [(start - base >> 1, first, path, own)]
+        todo = [(start - base >> 1, first, path, own)] if start < base + 2 * len(words) else []
         while todo:
             i, holding, path, own = todo.pop()
             while True:

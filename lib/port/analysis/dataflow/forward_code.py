@@ -112,9 +112,11 @@ def _opcodes() -> _Opcodes:
 class Encodings:
     """A program's words. Most instructions are repeats, and each different one is decoded once."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, end: int | None = None) -> None:
+        """`end` is that of the last instruction, if it is known."""
         self.base, self.code = program.base, program.opcodes
-        words = np.frombuffer(self.code, ">u2", len(self.code) // 2)
+        size = len(self.code) if end is None else end - self.base
+        words = np.frombuffer(self.code, ">u2", size // 2)
         self.words = as_ints(np.concatenate([words, _PAST_THE_END], dtype=np.uint16))
         self.opcodes = _opcodes()
         self.known: dict[bytes, Encoding] = {}

@@ -24,7 +24,9 @@ class SurveyedCode:
 
     @functools.cached_property
     def encodings(self) -> Encodings:
-        return Encodings(self._graph.program)
+        survey, program = self._graph.survey, self._graph.program
+        end = int((survey.starts + survey.lengths).max(initial=program.base))
+        return Encodings(program, min(end, program.range.end))
 
     @functools.cached_property
     def starts(self) -> Sequence[int]:

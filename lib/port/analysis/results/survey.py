@@ -140,8 +140,8 @@ class Survey(Memo):
         """For each byte of the program: is it part of an instruction?"""
         return masks.from_spans(self.starts, self.starts + self.lengths, self.program.range)
 
-    @functools.cached_property
+    @property
     def reached_code(self) -> Mask:
-        """The same for the instructions that a path from an entry reaches."""
+        """The same for the instructions that a path from an entry reaches. It is not kept."""
         starts, lengths = self.starts[~self.inferred], self.lengths[~self.inferred]
         return masks.from_spans(starts, starts + lengths, self.program.range)
