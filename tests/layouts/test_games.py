@@ -4,7 +4,7 @@ import attrs
 import pytest
 
 import port
-from port.analysis.record_walk import walk_fighter, walk_game
+from port.analysis.record_walk import walk, walk_fighter, walk_game
 from port.boards.cps2.sprites import Block
 from port.core.errors import ArgumentError
 from port.core.ranges import merged
@@ -76,6 +76,26 @@ def test_vesper_gets_the_same_tiles_with_nothing_declared():
     plans = ported.whole(config, bare=True), ported.whole(config)
     ours, theirs = ([(edit.tile, edit.data) for edit in plan.tile_edits] for plan in plans)
     assert ours == theirs != []
+
+
+NAMED_BY_CODE = ("prop_frames", "spawn_lists", "script_calls", "inline_scripts", "script_fields")
+
+
+@pytest.mark.parametrize("notes", ["bare", "usual"])
+def test_props_spawn_lists_and_scripts_get_formats(tmp_path, notes):
+    pair = pair_of(Recipe(3, frozenset(NAMED_BY_CODE)))
+    rom = PortFiles(pair, tmp_path, notes=notes).save().rom(pair.donor.side.set_name)
+    truth, own = pair.donor.truth, material(with_discovered(rom), pair.donor_id)
+    contents = contents_of(rom, own, own.ownership)
+    named = {truth.labels[f"{pair.fighter}_{part}"] for part in ("prop", "spawns", "script")}
+    assert named <= {*contents.named}
+    links = {(k.operand, k.target) for k in contents.records.links if k.origin is None}
+    spans = merged(record.range for record in contents.records.records)
+    linked = (each for each in truth.relocations if any(each.address in span for span in spans))
+    assert links == {(each.address, each.target) for each in linked if each.size == 4}
+    moved = walk(rom.program, known_game(rom), contents.roots).sprites
+    sprites = {each.address for each in truth.sprites if any(each.address in s for s in spans)}
+    assert {use.address for use in moved} == sprites != set()
 
 
 def test_the_second_engine_s_pointers_and_sprites_are_the_linker_s(tmp_path):

@@ -11,7 +11,7 @@ from port.analysis.layouts.formats.read_places import as_read, places_of
 from port.analysis.layouts.formats.verify import fault_in, missed_routines
 from port.analysis.layouts.may_read.model import Read
 from port.analysis.layouts.symbolic.events import FieldUse
-from port.analysis.record_walk import Root, Walk, walk
+from port.analysis.record_walk import RecordLink, Root, Walk, walk
 from port.analysis.record_walk.tables import bank_word_of
 from port.analysis.rom import Rom
 from port.fighters.discovery.run import executor_of, formats_of
@@ -50,27 +50,44 @@ class Formatted:
             self.missed.update(missed_routines(self._rom.survey, self.inferred, found))
             return None
         # Tiles are moved by the game's own formats.
-        drawn = walk(self._rom.program, self._shared, self.shared_roots([root], found)).sprites
+        shared = self.shared_roots(game, [root], found)
+        drawn = walk(self._rom.program, self._shared, shared).sprites
         if {use.address for use in found.sprites} != {use.address for use in drawn}:
             return None
         self.game = game
         return root
 
-    def shared_roots(self, roots: Sequence[Root], found: Walk) -> tuple[Root, ...]:
+    def shared_roots(self, game: Game, roots: Sequence[Root], found: Walk) -> tuple[Root, ...]:
         """The roots in the game's own formats, and the links into those from any other."""
         own = [root for root in roots if root.format in self._shared.records]
         if len(own) < len(roots):
-            alone = {
+            alone = [
                 name for name, needs in borrowed_names(self._shared.records).items() if not needs
-            }
+            ]
             inner = {link.operand for link in walk(self._rom.program, self._shared, own).links}
             for link in found.links:
-                if link.to in alone and link.operand not in inner:
-                    own.append(self.root(link.target, link.to))
+                if link.operand not in inner and (name := self._shared_name(game, link, alone)):
+                    own.append(self.root(link.target, name))
                     inner.update(
                         k.operand for k in walk(self._rom.program, self._shared, own[-1:]).links
                     )
         return tuple(dict.fromkeys(own))
+
+    def _shared_name(self, game: Game, link: RecordLink, names: list[str]) -> str | None:
+        """Its format among `names`, or else the first that finds the same links and sprites."""
+        if link.to in names:
+            return link.to
+        if link.to not in game.records or borrowed_names(game.records)[link.to]:
+            return None
+
+        def reading(name: str) -> tuple[object, ...] | None:
+            found = walk(self._rom.program, game, [Root(link.target, name)])
+            links = {(each.operand, each.target) for each in found.links}
+            sprites = {(s.address, s.tile, s.attributes, s.bank) for s in found.sprites}
+            return (links, sprites) if sprites and not found.stops else None
+
+        wanted = reading(link.to)
+        return next((name for name in names if reading(name) == wanted), None) if wanted else None
 
     def reads(self, name: str) -> dict[FieldUse, Read]:
         """Of an inferred format."""

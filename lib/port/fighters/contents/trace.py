@@ -117,6 +117,9 @@ class _Tracer:
         self._roots: list[Root] = []
         self._unsure: dict[int, set[int]] = defaultdict(set)
         self._unread: dict[int, int] = {}  # links within data of no format, and its start
+        self._spare: list[Range] = []  # taken in case, though no known reader reaches it
+        self._needed: list[Range] = []
+        self._from_spare: list[tuple[int, int]] = []  # what may be a pointer there, and its target
         self._lost: dict[int, int] = {}
         self._computed: dict[int, int] = {}
         self._short: set[int] = set()
@@ -140,10 +143,28 @@ class _Tracer:
         self._follow_records(found, rows)
 
     def take(self, spans: Iterable[Range]) -> None:
-        self._unscanned += spans
+        self._unscanned += (spans := list(spans))
+        self._needed += spans
+
+    def _take_spare(self, span: Range) -> None:
+        self._unscanned.append(span)
+        self._spare.append(span)
+
+    def _follow_spare(self) -> None:
+        """What only spare bytes lead to is never read either, so nothing in it is asked about."""
+        needed, links, self._from_spare = merged(self._needed), self._from_spare, []
+        for at, target in links:
+            if any(at in span for span in needed):
+                self._queue(target, _NOWHERE)
+            elif self._is_movable(target):
+                span = self._xref_graph.boundaries.safe_span(target)
+                self._take_spare(self._xref_graph.data_within(target, span))
+                self._judged.append(span)
 
     def finish(self, given: frozenset[int]) -> FighterContents:
-        while self.todo or self._unscanned:
+        while self.todo or self._unscanned or self._from_spare:
+            if not (self.todo or self._unscanned):
+                self._follow_spare()
             while self.todo:
                 self._visit(*self.todo.popleft())
             fresh, self._unscanned = without(self._unscanned, self._ranges), []
@@ -170,7 +191,7 @@ class _Tracer:
             ranges=self._ranges,
             judged=merged([*self._judged, *declared]),
             pointers=tuple(self._pointers.values()),
-            roots=formatted.shared_roots(self._roots, records),
+            roots=formatted.shared_roots(formatted.game, self._roots, records),
             named=tuple(root.address for root in self._roots),
             records=records,
             values=values,
@@ -220,7 +241,9 @@ class _Tracer:
                 or edge.operand in self._in_records
             ):
                 continue
-            if not edge.runs:
+            if not (edge.runs or in_code) and any(edge.operand in each for each in self._spare):
+                self._from_spare.append((edge.operand, edge.target))
+            elif not edge.runs:
                 self._queue(edge.target, self.layouts.naming(edge.target) if in_code else _NOWHERE)
             elif not in_code:
                 self._take_code(edge.target)
@@ -234,7 +257,7 @@ class _Tracer:
             else:
                 self._queue(target, self.layouts.naming(target) | self._readers_of(at))
 
-    def _queue(self, address: int, source: Source, by_address: bool = True) -> None:
+    def _is_movable(self, address: int, by_address: bool = True) -> bool:
         """The engine's own data stays: the host has its twin."""
         xref_graph = self._xref_graph
         if (
@@ -242,12 +265,15 @@ class _Tracer:
             or xref_graph.is_code(address)
             or address in xref_graph.tables
         ):
-            return
-        if (
+            return False
+        return not (
             by_address
             and self._ownership.is_engine(address)
             and xref_graph.boundaries.starts_object(address)
-        ):
+        )
+
+    def _queue(self, address: int, source: Source, by_address: bool = True) -> None:
+        if not self._is_movable(address, by_address):
             return
         at = bisect.bisect_left(self._targets, address)
         if self._targets[at : at + 1] != [address]:
@@ -286,7 +312,11 @@ class _Tracer:
         columns = Columns(self._rom.survey, self.layouts, layout, own)
         exact = [address + r.offset + n for r in layout.reads if not r.stride for n in (0, r.size)]
         read = Range(min([address, *exact]), max([span.end, *exact]))
-        self.take([self._xref_graph.data_within(address, read)])
+        taken = self._xref_graph.data_within(address, read)
+        end = taken.end if layout.reach is None else address + max(layout.reach, 1)
+        self.take([Range(taken.start, min(end, taken.end))])
+        if end < taken.end:
+            self._take_spare(Range(end, taken.end))
         self._judged.append(span)
         self._check_offsets(layout, address)
         for target, onward in columns.offsets:
