@@ -230,6 +230,11 @@ def test_a_field_is_read_through_the_address_of_an_earlier_one(load):
     Case(code, f"data: p1: .long two; {LEAVES}").is_exact()
 
 
+def test_a_pointer_that_is_loaded_by_another_name_before_it_is_cleared_is_followed():
+    code = "lea data:l,a0; move.l a0,0x1c(a6); movea.w 0x32(a6),a4; movea.l 0x1c(a4),a0;"
+    Case(f"{code} clr.l 0x1c(a6); {ITEM}; rts", f"data: p1: .long two; {LEAVES}").is_exact()
+
+
 def test_a_list_ends_where_its_stored_pointer_is_cleared():
     code = (
         "tst.b 0x50(a6); bne.s 8f; lea data:l,a0; bra.s 7f;"

@@ -77,7 +77,7 @@ class Formatted:
         """Its format among `names`, or else the first that finds the same links and sprites."""
         if link.to in names:
             return link.to
-        if link.to not in game.records or borrowed_names(game.records)[link.to]:
+        if link.to is None or link.to not in game.records or borrowed_names(game.records)[link.to]:
             return None
 
         def reading(name: str) -> tuple[object, ...] | None:

@@ -65,7 +65,7 @@ class State(NamedTuple):
     memory: tuple[tuple[Kept, Value], ...] = ()
     flags: Flags | None = None
     is_fresh: bool = False  # the instructions that lead to `at` are yet to be run
-    has_called: bool = False  # since a pointer in `memory` was stored outside the stack
+    is_exposed: bool = False  # code that is not followed may have loaded a pointer in `memory`
 
 
 class Test(NamedTuple):

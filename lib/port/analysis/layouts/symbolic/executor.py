@@ -10,7 +10,6 @@ from port.analysis.layouts.symbolic.events import (
     Escape,
     Flags,
     Guard,
-    Kept,
     Link,
     Location,
     Next,
@@ -91,7 +90,7 @@ class _Run(Instructions):
     def state(self, at: int) -> State:
         memory = tuple(sorted(self.memory.items()))
         return State(
-            at, self.calls, tuple(self.registers), memory, self.flags, False, self.has_called
+            at, self.calls, tuple(self.registers), memory, self.flags, False, self.is_exposed
         )
 
     def finish(self) -> Step:
@@ -252,13 +251,9 @@ class _Run(Instructions):
             if _is_tracked(value)
         )
 
-    def _stored_pointers(self) -> list[Kept]:
-        held = self.memory.items()
-        return [k for k, v in held if isinstance(v, Pointer) and k.location.kind != STACK]
-
     def _may_withdraw(self, at: int) -> bool:
         """Is a stored pointer about to be overwritten, as at the end of a list?"""
-        stored = (kept.location[:2] for kept in self._stored_pointers())
+        stored = (kept.location[:2] for kept in self.stored_pointers())
         return any(place in self.env.overwritten(at) for place in stored)
 
     def _leave(self) -> None:
@@ -351,7 +346,7 @@ class _Run(Instructions):
 
     def _call(self, ways: dict[int | None, Guard], after: int | None) -> None:
         env, at, self.flags = self.env, self.it.address, None
-        self.has_called = bool(self._stored_pointers())
+        self.is_exposed = bool(self.stored_pointers())
         clobbered, passed = env.graph.clobbers(at), [] if ways else [self.guard[:0]]
         held = [n for n in range(SP) if _is_tracked(self.registers[n])]
         on_stack = any(map(_is_tracked, self._stacked()))

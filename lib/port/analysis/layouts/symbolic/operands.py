@@ -77,7 +77,7 @@ class Operands:
         """With a `modulus`, the pointer is to hardware, and only its phase is kept."""
         self.env, self.ports, self.modulus = env, ports, modulus
         self.registers, self.memory = list(state.registers), dict(state.memory)
-        self.calls, self.has_called = state.calls, state.has_called
+        self.calls, self.is_exposed = state.calls, state.is_exposed
         self.flags: Flags | None = state.flags
         self.guard: Guard = ()
         self.step = Step([], [])
@@ -276,7 +276,15 @@ class Operands:
                 return Number(0, 0, address.cells, (*operations[:-1], ("lookup", size, table)))
             self.use(address, "address")
         location = self._location(address)
+        if location and size == 4 and location.kind != STACK:
+            # Another register, or an absolute address, may name the same struct.
+            stored = (k.location for k in self.stored_pointers() if k.location != location)
+            self.is_exposed |= any(p.kind != location.kind or p.at == location.at for p in stored)
         return self._recall(location, size) if location and self.memory else UNKNOWN
+
+    def stored_pointers(self) -> list[Kept]:
+        held = self.memory.items()
+        return [k for k, v in held if isinstance(v, Pointer) and k.location.kind != STACK]
 
     def _location(self, address: Value) -> Location | None:
         if isinstance(address, Number) and (known := address.constant(3)) is not None:
@@ -354,8 +362,7 @@ class Operands:
         ]:
             old = self.memory.pop(other)
             is_replaced = isinstance(old, Pointer) and old != value and location.kind != STACK
-            if is_replaced and (self.has_called or other != kept):
-                # A routine that was called meanwhile may have loaded it.
+            if is_replaced and (self.is_exposed or other != kept):
                 self.step.states.append((self.guard, resting(other, old, self.memory.items())))
             if (
                 isinstance(old, Number)
