@@ -426,3 +426,14 @@ def test_a_callee_may_rename_its_registers_but_not_take_other_values(pair, secon
     engine = OUTER.format("jsr inner:l") + INNER.format(inner)
     _, found = judged(pair, engine=engine, a="jsr outer:l", c="jsr outer:l")
     assert [f.code for f in found] == ["twin_differs"] * (second != stored)
+
+
+def test_a_task_that_follows_a_routine_is_no_part_of_it(pair):
+    games = pair(
+        """START; lea task(pc),a0; move.l a0,0x90(a5); CODE; bsr.w gain; bra.s start
+        ROWS code; PLAIN; .if DONOR; C_code: jsr gain:l; not.w 0x50(a6); rts; .endif
+        gain: addq.w #3,0x54(a6); rol.w 0x56(a6); eori.w #0x123,0x58(a6); st 0x5a(a6); rts
+        task: bsr.s tick; bra.s task
+        tick: move.w #7+DONOR,0x92(a5); addq.w #1,0x94(a5); rol.w 0x96(a5); not.w 0x98(a5); rts"""
+    )
+    assert games.port(f'map."{games.donor.at["gain"]:#x}" = %(gain)d').codes == []

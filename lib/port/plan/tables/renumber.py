@@ -90,6 +90,7 @@ class _Numbers:
         self._ask = TypeFindings(context, newcomer, self._pairs)
         self._settled: set[TypeNumber] = set()
         self._written: dict[int, tuple[int, TypeNumber]] = {}  # by site: its number, and for what
+        self._unseen = set[int]()
         self._changed = {pair.donor: pair.unlike for pair in study.pairs}  # numbers, as bits
         self._offers: dict[int, int] = {}  # by site
         self.remedies: dict[Table, str] = {}
@@ -302,7 +303,9 @@ class _Numbers:
             if is_own or use.sole or any(site.sure for site in use.sites):
                 self._ask.needed(use, "has no twin in the host", None)
         elif is_own and not use.sites:
-            if use.twin is None or host.handler(use.number) != use.twin:
+            is_asked = use.handler in self._unseen  # several entries may lead to one handler
+            if not is_asked and (use.twin is None or host.handler(use.number) != use.twin):
+                self._unseen.update([use.handler] * use.nearby)
                 self._ask.unseen(use, self._offer([use], use))
         elif use.sites and not self._is_harmless(use, host, changed):
             rivals = [u for u in self._uses if u not in self._settled and self._shares(use, u)]

@@ -1,5 +1,6 @@
 """The call graph below the engine's routines that a fighter runs, walked in both games at once."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -61,7 +62,7 @@ class Callees:
             self.below[at] = self._walk(root, seen) if new.get(root.key) == at else []
         self._reached = np.zeros(len(self._donor.routine), np.bool_)
         for callee in (callee for found in self.below.values() for callee in found):
-            self._reached[self.spans(callee)[0]] = True
+            self._reached[self.spans(callee)[0].start : self._stop(callee)] = True
 
     def holds(self, at: int) -> bool:
         """Is this instruction in a routine that the fighter runs?"""
@@ -98,6 +99,22 @@ class Callees:
         falls = not self._donor.tokens.ends[span.stop - 1]
         limit = theirs + span.stop - ours if falls else len(self._host.tokens)
         return span, _run(self._host, theirs, limit) if theirs >= 0 else slice(0, 0)
+
+    def _stop(self, callee: Callee) -> int:
+        """Where it ends. The match may append a loop that nothing leads to, such as a task."""
+        span, tokens = self.spans(callee)[0], self._donor.tokens
+        starts = tokens.starts[span].tolist()
+
+        def is_entered(at: int, first: int) -> bool:
+            inner, calls = self._graph.predecessors(at)
+            outer = (way for way in inner if not first <= way <= starts[-1])
+            return bool(calls) or at in self._named or any(outer)
+
+        for n in (np.flatnonzero(tokens.ends[span][:-1]) + 1).tolist():
+            loops = any(self._graph.predecessors(starts[n])[0])
+            if loops and not any(is_entered(at, starts[n]) for at in starts[n:]):
+                return int(span.start + n)
+        return int(span.stop)
 
     def entry(self, callee: Callee) -> int:
         return self._donor.tokens.starts.item(self.spans(callee)[0].start)
@@ -155,7 +172,8 @@ class Callees:
         ours, theirs = self._donor.tokens, self._host.tokens
         if not (self.is_matched(callee) or self.is_same_code(callee)):
             return
-        for i, j in self.instructions(callee):
+        count = self._stop(callee) - self.spans(callee)[0].start
+        for i, j in itertools.islice(self.instructions(callee), count):
             at = ours.starts.item(i)
             if jumps := self._jumps.get(at):
                 twin = self._host_jumps.get(theirs.starts.item(j)) if j >= 0 else None

@@ -68,7 +68,8 @@ class Runs:
         self.doubts: dict[int, Doubt] = {}  # one for an instruction is enough
         found = [run for it in code.values() for run in self._named(it)]
         found += (run for it in code.values() for run in self._stepped(it))
-        branches = (at for at in called if graph.flow(at) in (Flow.BRANCH, Flow.JUMP))
+        self._called = dict.fromkeys(called)
+        branches = (at for at in self._called if graph.flow(at) in (Flow.BRANCH, Flow.JUMP))
         for loop in dict.fromkeys(filter(None, map(self._loop, branches))):
             found += self._counted_by_fighter(loop)
         self.runs = tuple(dict.fromkeys(run for run in found if run.reached))
@@ -76,8 +77,10 @@ class Runs:
     def _counted_by_fighter(self, loop: Loop) -> Iterator[AccessRun]:
         """The runs of an engine's loop that the fighter gives a count, but not their start."""
         graph = self._graph
-        callees = [to for it in loop.body for to in graph.targets.get(it.address, ())]
-        for it in (*loop.body, *map(graph.at, callees)):
+        # A jump back to another routine looks like a loop around all that lies between.
+        body = [it for it in loop.body if it.address in self._called or it.address in self._code]
+        callees = [to for it in body for to in graph.targets.get(it.address, ())]
+        for it in (*body, *map(graph.at, callees)):
             for slot, operand in enumerate(it.operands):
                 if not Mode.INDIRECT <= operand.mode <= Mode.INDEX or operand.register == SP:
                     continue

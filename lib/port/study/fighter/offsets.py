@@ -78,10 +78,9 @@ class Offsets:
                 continue
             steps = it.name == "lea" and it.operands[1].register == register
             twin = self._ram.distance(pointer, offset, steps=steps)
-            if (
-                twin.confidence != "sure"
-                and (own := self._ram.match.host_operand(at, slot)) is not None
-            ):
+            own = None if twin.confidence == "sure" else self._ram.match.host_operand(at, slot)
+            # A short routine may have a look-alike, so its twin does not overrule most others.
+            if own is not None and (twin.confidence != "likely" or own == twin.host):
                 twin = FieldTwin(offset, own, "sure", twin.evidence)
             self._check_table(at, pointer, twin)
             operand = at + it.extension(slot) + (width == 1) if width else at

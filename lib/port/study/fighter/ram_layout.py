@@ -371,8 +371,8 @@ class RamLayout:
     def _is_corroborated(self, twin: FieldTwin, kind: int) -> bool:
         """Do all of several closely matched routines agree, and a sure neighbour move alike?"""
         ballots = self._ballots.on(twin.donor)
-        close = ballots.voter[~self.match.are_rough(ballots.voter)]
-        if len(np.unique(self.match.pairs.donor.routine[close])) < _UNANIMOUS:
+        ballots = ballots.where(~self.match.are_rough(ballots.voter))
+        if len(np.unique(self.match.pairs.donor.routine[ballots.voter])) < _UNANIMOUS:
             return False
         shifts = self.neighbours(twin.donor, frozenset([kind]))
         return bool((ballots.host == twin.host).all()) and (twin.host or 0) - twin.donor in shifts
@@ -391,13 +391,13 @@ class RamLayout:
         ballots, side = self._ballots.on(offset), self.match.pairs.donor
         asked, seen = Counter[tuple[int, int]](), set[tuple[int, int, int]]()
         groups, proved = defaultdict[Hashable, list[int]](list), Counter[Hashable]()
-        voters = self._graph.survey.starts[ballots.voter]
+        voters, usual = self._graph.survey.starts[ballots.voter], set[int]()
         columns = voters, side.routine[ballots.voter], ballots.register, ballots.host, ballots.grade
         # The surest first, and those from all over the program: each struct has its own code.
         rows = list(enumerate(np.stack(columns, axis=1).tolist()))
-        rows.sort(key=lambda row: (-row[1][-1], row[0] * _GOLDEN % 1))
         rough, surely = self.match.are_rough(ballots.voter), np.sum(ballots.grade == SURE)
         support = Counter(ballots.host[~rough].tolist())
+        rows.sort(key=lambda row: (-row[1][-1], -support[row[1][-2]], row[0] * _GOLDEN % 1))
         for n, (at, routine, register, host, grade) in rows:
             if (routine, register, host) in seen or asked[register, host] == _WITNESSES:
                 continue
@@ -405,10 +405,14 @@ class RamLayout:
             asked[register, host] += 1
             pointer = self.pointer(at, register)
             kinds = {spot.kind for spot in pointer.spots if not spot.offset}
+            is_stray = OVERWHELMING * support[host] <= surely
+            if is_stray and kinds and kinds <= usual:
+                continue  # its routine was edited, or has a look-alike
+            usual.update(kinds - {0} if grade == SURE and not is_stray else ())
             proved.update({*kinds, *pointer.origins} - {0} if grade == SURE else ())
             # A field has one twin, so less sure code that says otherwise is paired by chance.
             proof = min((proved[kind] for kind in kinds), default=0)
-            if 0 in kinds and (rough[n] or OVERWHELMING * support[host] <= surely):
+            if 0 in kinds and (rough[n] or is_stray):
                 proof = max((proved[each] for each in kinds - {0} or pointer.origins), default=0)
             if kinds and (grade == SURE or proof < 2):
                 for users in (_ALL, *kinds, *pointer.origins):

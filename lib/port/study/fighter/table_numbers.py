@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from port.analysis.dataflow.forward_transfer import How, Start, Use
+from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.layouts.accesses import AddedIndex, Naming, namings, reached
 from port.analysis.layouts.may_read.model import DataLayout, FlowEntry
 from port.analysis.match.run import EngineMatch
@@ -160,7 +161,16 @@ class TableNumbers:
         shared = {f.indexes[0] for f in indexed if f.stored and self._own.data(f.use.at)}
         stores = (f.use for f in every if f.use.how is How.STORED and not f.stored)
         apart = shared and not any(map(self._may_be_in_own_object, stores))
-        return {found.indexes[0] for found in indexed} - (shared if apart else set())
+        # An offset that is read from this very table is no number of the fighter's.
+        reads = {found.use.at for found in every if found.use.how is How.READ}
+        indexes = {found.indexes[0] for found in indexed} - (shared if apart else set())
+        return {index for index in indexes if not self._is_loaded_by(index, reads)}
+
+    def _is_loaded_by(self, index: AddedIndex, reads: set[int]) -> bool:
+        if index.register is None:
+            return False
+        only = reaching_definitions(self._graph, index.at, index.register).only
+        return only is not None and only.at in reads and only.instruction.name == "move"
 
     def _may_be_in_own_object(self, store: Use) -> bool:
         """Does it write to a player, or to an object in which the fighter sets that field?"""
