@@ -217,6 +217,8 @@ def test_a_pointer_that_is_stored_only_for_a_call_is_followed():
         "lea 0x18(a6),a2; movea.l 4(a2),a1",
         "lea 0x16(a6),a2; tst.w (a2)+; tst.l (a2)+; movea.l (a2)+,a1",
         "movem.l 0x14(a6),d0/a0/a1",
+        "bsr.s 2f; movea.l 4(a2),a1; bra.w show; 2: lea 0x18(a6),a2; rts",
+        "lea 0x18(a6),a2; bsr.s 2f; rts; 2: movea.l 4(a2),a1",
         "move.w 0x40(a6),d0; movea.l 0x14(a6,d0.w),a1",
         "move.w 0x40(a6),d0; lea 0x14(a6,d0.w),a2; movea.l (a2),a1",
         "lea 0x14(a6),a2; movem.l (a2)+,d0/a0/a1",

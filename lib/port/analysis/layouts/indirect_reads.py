@@ -8,6 +8,7 @@ import numpy as np
 
 from port.analysis.cfg import Graph
 from port.analysis.dataflow.analyses import Analyses
+from port.analysis.dataflow.forward import Limits
 from port.analysis.dataflow.forward_transfer import (
     ADDRESS_OF,
     VALUE_OF,
@@ -16,14 +17,15 @@ from port.analysis.dataflow.forward_transfer import (
     Use,
     registers_in,
 )
-from port.analysis.dataflow.value_flow import THOROUGH, ValueFlow
+from port.analysis.dataflow.value_flow import ValueFlow
 from port.analysis.field_accesses import Place, Touch
 from port.core.masks import Ints
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 
 _BEFORE = 0x40  # bytes; an address further back is taken to be of another struct
-_NEAR = THOROUGH._replace(returns=1)  # so a routine may hand the address to its caller
+# The address of a part of a struct is used nearby. Compiled code passes such ones far and often.
+_NEAR = Limits(steps=100, beyond=100, found=64, depth=2, returns=1, callers=0)
 _ITEMS = 8  # of an array in a struct, where nothing bounds the index
 
 
