@@ -64,7 +64,7 @@ def _vesper() -> Recorded:
 @functools.cache
 def _spoiled() -> Recorded:
     """Three twins share one run, since MAME is slow to start."""
-    config = _IN_PLACE.replace('"0x10" = "0x10"', '"0x10" = "0x0c"')
+    config = _IN_PLACE.replace('"0x10" = "0x10"', '"0x10@0x01fff0" = "0x0c"')
     config = config.replace("accept = [", 'accept = ["field_suspect@0x01fff0", ')
     game = ported.in_memory(ported.whole(config))
     return record(game, HOST, turns=1, fights=[(1, 1)], frames=_SHORT)
