@@ -181,8 +181,8 @@ def test_a_scripts_opcodes_get_the_hosts_numbers_and_its_operands_stay(pair):
 
 def test_the_columns_of_a_row_are_as_long_as_its_pointers(pair):
     read = "ID; lsl.w #3,d0; lea rows(pc),a0; adda.w d0,a0; movea.l (a0)+,a1; move.w (a0),d1"
-    rows = "rows: .long x,1<<16,y,2<<16; .if DONOR; .long y,3<<16; .else; .long x,1<<16; .endif"
-    rest = ".long y,2<<16; .fill 32,4,0x1234567; .org 0x2000,0xff; x: .word 5; y: .word 6"
+    rows = "x: .word 5; y: .word 6; rows: .long x,1<<16,y,2<<16,x+2*DONOR,(1+2*DONOR)<<16"
+    rest = ".long y,2<<16; .fill 32,4,0x1234567"
     usual = "ID; LOOK; bra.s 1f; VALUES; 1:"  # so that most tables have four rows
     code = f"{usual} {read}; add.w (a1),d1; move.w d1,0x62(a6); rts"
     games = pair(GAME.format(f"{code}; {rows}; {rest}"))
