@@ -184,7 +184,7 @@ def test_the_columns_of_a_row_are_as_long_as_its_pointers(pair):
     rows = "x: .word 5; y: .word 6; rows: .long x,1<<16,y,2<<16,x+2*DONOR,(1+2*DONOR)<<16"
     rest = ".long y,2<<16; .fill 32,4,0x1234567"
     usual = "ID; LOOK; bra.s 1f; VALUES; 1:"  # so that most tables have four rows
-    code = f"{usual} {read}; add.w (a1),d1; move.w d1,0x62(a6); rts"
+    code = f"{usual} {read}; add.w (a1),d1; move.w d1,0x62(a6); bra.w after"
     games = pair(GAME.format(f"{code}; {rows}; {rest}"))
     assert "table_length_unknown" not in games.plan().codes
     assert is_right(games, games.port())
