@@ -57,11 +57,13 @@ def test_a_list_that_code_names_is_not_cut_at_its_own_loop(pair):
     plays_right(games, games.port(f'map."{games.donor.at["play"]:#x}" = "%(play)#x"'))
 
 
-def test_a_list_s_loop_pointers_move_with_it_though_nothing_is_seen_to_read_them(pair):
+def test_pointers_that_nothing_is_seen_to_read_are_one_question(pair):
     keep = "move.l a0,0x1c(a6);"
     games = pair(with_c("movea.l #lc,a0; moveq #1,d0; jmp play:l", PLAY % keep, LIST))
-    port = games.port(f'map."{games.donor.at["play"]:#x}" = "%(play)#x"')
-    assert port.open == []
+    at, twin = games.donor.at, f'map."{games.donor.at["play"]:#x}" = "%(play)#x"\n'
+    asked = games.port(twin).open
+    assert {finding.code for finding in asked} == {"pointer_or_number"}
+    port = games.port(twin + f'pointers = ["{at["c0b"] + 4:#x}", "{at["c1b"] + 4:#x}"]')
     ram = port.built.run("start", 3)
     frame = int.from_bytes(bytes(ram[0xFF841C + n] for n in range(4)))
     assert port.built.read(frame, 8).hex() == "4545454546464646"

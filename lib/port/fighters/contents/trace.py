@@ -116,7 +116,6 @@ class _Tracer:
         self._pointers: dict[int, Pointer] = {}
         self._roots: list[Root] = []
         self._unsure: dict[int, set[int]] = defaultdict(set)
-        self._unread: dict[int, int] = {}  # links within data of no format, and its start
         self._spare: list[Range] = []  # taken in case, though no known reader reaches it
         self._needed: list[Range] = []
         self._from_spare: list[tuple[int, int]] = []  # what may be a pointer there, and its target
@@ -178,7 +177,6 @@ class _Tracer:
             ahead = target > taken.end and self._xref_graph.boundaries.starts_object(target)
             if is_data and (target < taken.start or ahead):
                 self._apart.setdefault(address, target)
-        self._settle_unread()
         declared = merged(self._declared_spans)
         settled = {*self._rom.hints.not_pointers, *self._rom.hints.pointers, *self._in_records}
         settled |= {at + near for at in self._pointers for near in (-2, 0, 2)}
@@ -209,27 +207,6 @@ class _Tracer:
             apart=self._apart,
             struct_offsets=self._offsets,
         )
-
-    def _settle_unread(self) -> None:
-        """A long that nothing reads cannot be harmed, so one that points into its data moves too.
-
-        That is right as well if its reader is in code that was not found.
-        """
-        for at, start in sorted(self._unread.items()):
-            if not self._is_unproven(at) or at in self._pointers:
-                continue
-            layouts = [(span.start, layout) for span, layout in self._read_as if at in span]
-            is_read = any(
-                not layout.is_whole or any(r.covers(at + n - first) for r in layout.reads)
-                for first, layout in layouts
-                for n in range(4)
-            )
-            overlaps = any(at + n in self._unread or at + n in self._pointers for n in (-2, 2))
-            if is_read or overlaps or at in self._rom.hints.not_pointers:
-                self._unsure[start].add(at)
-            else:
-                target = self._program.number(at, 4, "data")
-                self._pointers[at] = Pointer(at, 4, target, False, _NOWHERE)
 
     def _scan(self, span: Range, given: frozenset[int]) -> None:
         """What the survey has proved, and the porter said, of newly taken bytes."""
@@ -325,9 +302,7 @@ class _Tracer:
             self._follow_pointer(pointer)
         unknown = not layout.is_whole or (by_address and not layout.reads)
         unknown |= is_copied(self.layouts, layout)
-        possible = columns.possible_pointers() if unknown else []
-        if not unknown:
-            self._unread.update(dict.fromkeys(columns.unread_links(), address))
+        possible = columns.possible_pointers() if unknown else columns.unread_links()
         # Where readers differ, a value that names a known object may still be a number.
         self._unsure[address].update(columns.unsure, filter(self._is_unproven, possible))
         # Code that a script calls may read on in the script, but that shows nothing of other data.

@@ -39,7 +39,7 @@ class RowData:
                 for k in links
             ],
         )
-        return RowData(*(np.array(column, np.int32) for column in columns))
+        return RowData(*(np.array(column, np.int64) for column in columns))
 
     def __add__(self, other: "RowData") -> "RowData":
         columns = zip(*(attrs.astuple(one, recurse=False) for one in (self, other)), strict=True)
