@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from port.analysis.xrefs.record_pointers import RecordPointers
 from port.core.ranges import Range
 from port.relocate.rebase.model import Move
 from port.relocate.rebase.plan import plan_rebase
@@ -246,3 +247,41 @@ def test_the_code_is_found_exactly(case):
     assert loaded(case).survey.starts.tolist() == [
         int(at, 16) for at in case["instructions"].split()
     ]
+
+
+def scripted(build, command, rest):
+    """A script that starts by showing `x`. Its commands differ in size, and one is `command`."""
+    return build(
+        "start: lea script(pc),a0; next: moveq #0,d0; move.b (a0)+,d0; moveq #0,d1;"
+        "move.b (a0)+,d1; add.w d0,d0; move.w t(pc,d0.w),d0; jmp t(pc,d0.w);"
+        f"t: .word show-t,other-t,next-t,push-t; other: {command}; bra.s next;"
+        "push: move.w (a0)+,0x10(a6); bra.s next;"
+        "show: move.w (a0)+,0x22(a6); move.l (a0)+,d0; move.l d0,0x30(a6); bsr.s draw; bra.s next;"
+        "draw: movea.l 0x30(a6),a1; move.w (a1),0x20(a6); rts;"
+        f"x: .word 1,2; end: .word 3; script: .word 0; time: .word 2; picture: .long x; {rest}",
+        base=0x20000,
+    )
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("word", [0, 4, 0xFFFF])  # null, an address at each word, padding
+def test_a_long_script_may_skip_by_its_operand(build, word):
+    made = scripted(build, "adda.w d1,a0", f".fill 1500,2,{word}; .org 0x20004,0xff; .word 1,2")
+    assert made.at["picture"] in moved(made, "x")[0]
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("fill", [0xFF, 0x01])
+def test_a_relative_jump_does_not_lead_through_all_the_padding(build, monkeypatch, fill):
+    visits, visit = [], RecordPointers._visit
+    monkeypatch.setattr(RecordPointers, "_visit", lambda *a: visits.append(a) or visit(*a))
+    made = scripted(build, "adda.w (a0),a0", f".word 0x100,0x41; .fill 0x20000,1,{fill}")
+    assert made.at["picture"] in moved(made, "x")[0]
+    assert len(visits) < 10_000
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("command", ["adda.w (a0),a0", "lsl.w #2,d1; movea.l (a0,d1.w),a0"])
+def test_one_commands_table_or_offset_proves_nothing_of_another(build, command):
+    refs = (made := scripted(build, command, ".fill 0x20,2,0x200")).rom.survey.references
+    assert made.at["time"] not in refs.operand[refs.proven]

@@ -18,6 +18,7 @@ from port.analysis.layouts.records import (
     Rows,
     Span,
 )
+from port.analysis.padding import is_unused
 from port.analysis.results.xrefs import LOWEST, Kind, Seen, Xrefs
 from port.analysis.xrefs.pointer_score import ByteMap
 from port.core.masks import Ints, Mask
@@ -28,6 +29,8 @@ _LONGEST_TABLE = 0x800  # bytes that a reader speaks for, in a table of unknown 
 _LONGEST_GAP = 0x100  # bytes that a list may go on without a pointer
 _MOST_TABLES = 12  # inside one record; with more, it is many structs that share a field
 _MOST_STEPS = 400_000  # records and tables; what is not reached by then proves nothing
+_MOST_NESTED = 32  # tables that are walked inside one another; deeper ones wait their turn
+_MOST_JUMPS = 16  # in a row, on a path that the data may never take and that finds no pointer
 _NULLS = (0, 0xFFFFFFFF)
 _WORD = InferredRecord(numbers=(Span(0, 2),))
 
@@ -88,6 +91,7 @@ class _Visit(NamedTuple):
     sure: bool = True
     since: int = 0  # bytes stepped since the last pointer
     stepped: int = 0  # bytes since the start of the list
+    jumps: int = 0  # unsure offsets and tables followed since the last pointer
 
 
 class RecordPointers:
@@ -103,6 +107,8 @@ class RecordPointers:
         ends = np.flatnonzero(byte_map.named | (byte_map.code & ~np.roll(byte_map.code, 1)))
         self._labels: list[int] = [*(ends + self._program.base).tolist(), self._program.range.end]
         self._todo: list[_Visit] = []
+        self._deep_tables: list[tuple[_Visit, _Index]] = []
+        self._nested = 0
         self._seen: set[tuple[InferredRecord, int]] = set()
         self._seen_rows: set[tuple[InferredRecord, int, _Index, bool]] = set()
         self._steps_left = _MOST_STEPS
@@ -145,8 +151,11 @@ class RecordPointers:
         for start, words in self._tracer.inline.items():
             if words == 2:
                 self.read[2 * start] = ByteUse.LONG
-        while self._todo and self._steps_left > 0:
-            self._visit(self._todo.pop())
+        while (self._todo or self._deep_tables) and self._steps_left > 0:
+            if self._todo:
+                self._visit(self._todo.pop())
+            else:
+                self._rows(*self._deep_tables.pop())
         self._mark_tables()
 
     def _may_lead_on(self, starts: Ints) -> Mask:
@@ -163,7 +172,7 @@ class RecordPointers:
 
     def _visit(self, visit: _Visit) -> frozenset[Start] | None:
         """Read one record. Returns what to expect of the next, or None if the list has ended."""
-        layout, address, view, expected, sure, since, stepped = visit
+        layout, address, view, expected, sure, since, stepped, jumps = visit
         at = address - self._program.base
         if not 0 <= at < len(self._declared) or self._declared[at] or self._is_code[at]:
             return None
@@ -202,9 +211,8 @@ class RecordPointers:
                     claim = PointerClaim.JUMPED
                 self._take(visit, cell, value, claim)
             if not ended:
-                self._go_on(
-                    _Visit(layout, address, view, expected, sure, 0 if good else since, stepped)
-                )
+                since, jumps = (0, 0) if good else (since, jumps)
+                self._go_on(_Visit(layout, address, view, expected, sure, since, stepped, jumps))
         return None if ended else expected
 
     def _take(self, visit: _Visit, cell: PointerField, target: int, claim: PointerClaim) -> None:
@@ -225,15 +233,27 @@ class RecordPointers:
         for by, then in layout.steps:
             following, to = self._formats.of(then), address + by
             if following.pointers and visit.since <= _LONGEST_GAP and to < self._end(address):
-                gone = visit.since + abs(by), visit.stepped + by
+                gone = visit.since + abs(by), visit.stepped + by, visit.jumps
                 self._todo.append(_Visit(following, to, Seen.DATA, visit.expected, sure, *gone))
         if visit.since:
             return
+        # A script's commands differ in size. A table or an offset belongs to one of them only.
+        if layout.steps and not layout.has_one_size:
+            visit = visit._replace(sure=False)
+        # Padding reads as a chain of jumps or skips, and so may any bytes read out of step.
+        if not visit.sure and (visit.jumps >= _MOST_JUMPS or is_unused(self._program, address)):
+            return
+        jumps = 0 if visit.sure else visit.jumps + 1
         for offset, index, row, loaded in self._tables_of(layout):
+            first = _Visit(row, address + offset, sure=visit.sure, jumps=jumps)
             if loaded and loaded[0] == address:
                 self._offsets(visit, loaded[1], Seen.OPCODE)
-            else:
-                self._rows(_Visit(row, address + offset, sure=visit.sure), index)
+            elif self._nested < _MOST_NESTED:
+                self._nested += 1
+                self._rows(first, index)
+                self._nested -= 1
+            else:  # where a script skips by its operand, each row starts another table
+                self._deep_tables.append((first, index))
         for offsets in layout.offsets:
             self._offsets(visit, offsets, Seen.DATA)
 
@@ -299,7 +319,7 @@ class RecordPointers:
             sure = first.sure and (bounded or named or known < 2)
             if targets:
                 known = known + 1 if named and known >= 0 else known if known >= 2 else -1
-            left = self._visit(_Visit(layout, row, first.view, expected, sure))
+            left = self._visit(_Visit(layout, row, first.view, expected, sure, jumps=first.jumps))
             if left is None and not bounded and (last > start or row > start + stride or known):
                 return
             last = row if targets else last
@@ -321,6 +341,8 @@ class RecordPointers:
     def _offsets(self, visit: _Visit, offsets: OffsetTable, view: Seen) -> None:
         """A table of offsets is whole if it ends just where its nearest target begins."""
         program, start, origin = self._program, visit.address + offsets.at, visit.address
+        if not offsets.by and is_unused(program, start):
+            return
         stride, end, whole = 2, start + 2, True
         if offsets.by:
             stride, end, whole = self._reach(start, self._index(offsets.by), 2)
@@ -342,7 +364,8 @@ class RecordPointers:
             if visit.sure and whole:
                 self._mark(_WORD, at - program.base)
             sure = visit.sure and (whole or at == start)
-            self._todo.append(_Visit(layout, target + offsets.beyond, sure=sure))
+            jumps = 0 if sure else visit.jumps + 1
+            self._todo.append(_Visit(layout, target + offsets.beyond, sure=sure, jumps=jumps))
             short = at == start or end - start <= _LONGEST_GAP
             if visit.sure and (whole or short) and not self._byte_map.code[target - program.base]:
                 known = self.offsets.get(at)
