@@ -3,8 +3,8 @@
 import attrs
 import pytest
 
+from port.fighters.contents.banks import bank_field
 from port.games.records import Game, IdTable
-from port.study.graphics.banks import bank_field
 from port.study.tables.model import Table
 from port.study.tables.routes import code_of
 

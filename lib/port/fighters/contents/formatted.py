@@ -8,6 +8,7 @@ import attrs
 from port.analysis.cfg import graph_of
 from port.analysis.layouts.formats.inference import Inference, Inferred
 from port.analysis.layouts.formats.read_places import as_read, places_of
+from port.analysis.layouts.formats.simplify import reached
 from port.analysis.layouts.formats.verify import fault_in, missed_routines
 from port.analysis.layouts.may_read.model import Read
 from port.analysis.layouts.symbolic.events import FieldUse
@@ -99,6 +100,23 @@ class Formatted:
                 self._reads[name][use] = as_read(graph, use, count[use.at])
                 count[use.at] += 1
         return self._reads[name]
+
+    def sprite_reads(self) -> frozenset[int]:
+        """Instructions that read a tile code of an inferred format, or a pointer towards one."""
+        records = self.game.records
+        uses = [use for use in self.inferred.uses if use.format in self.game.inferred]
+        places = {(use.format, use.offset, use.size) for use in uses if use.meaning == "tile"}
+        for name in self.game.inferred:
+            for field in (f for f in records[name].fields if f.type == "pointer"):
+                onward = reached(records, [field.to]) if field.to and field.to in records else ()
+                if any(records[each].sprite for each in onward):
+                    places.add((name, field.at, 4))
+        reads = (use for use in uses if use.meaning == "read")
+        return frozenset(
+            use.at
+            for use in reads
+            if any((use.format, use.offset, size) in places for size in (use.size, use.size // 2))
+        )
 
     def values(self, roots: Sequence[Root]) -> Iterator[tuple[FieldUse, list[int]]]:
         roots = [root for root in roots if root.format in self.game.inferred]

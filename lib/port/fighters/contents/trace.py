@@ -12,7 +12,7 @@ from port.analysis.layouts.may_read.declared import Declared
 from port.analysis.layouts.may_read.model import DataLayout, FlowEntry, Read, Source
 from port.analysis.layouts.may_read.unexplained import computed_address, is_copied
 from port.analysis.layouts.struct_offsets import struct_offsets
-from port.analysis.layouts.symbolic.events import FieldUse
+from port.analysis.layouts.symbolic.events import FieldUse, SpriteStore
 from port.analysis.record_walk import RecordSpan, Root, Walk, walk
 from port.analysis.rom import Rom
 from port.core.address import BUS_MASK
@@ -50,6 +50,8 @@ class FighterContents:
     values: tuple[tuple[FieldUse, Sequence[int]], ...]
     exact: Mapping[Read, Sequence[int]]  # the reads of those fields, and of no other place
     inferred: frozenset[str]  # the names of those formats
+    sprite_stores: tuple[SpriteStore, ...]  # that draw its sprites of those formats
+    sprite_reads: frozenset[int]  # instructions that read a tile code, or a pointer towards one
 
     @functools.cached_property
     def proved(self) -> dict[int, list[int]]:
@@ -185,6 +187,8 @@ class _Tracer:
         records = walk(self._program, formatted.game, self._roots)
         starts = (Root(r.target, r.table.record) for r in rows if r.table.record and r.target)
         values = tuple(formatted.values([*starts, *self._roots]))
+        drawn = {use.format for use, _ in values if use.meaning == "tile"}
+        stores = {each for name in drawn for each in formatted.inferred.stores.get(name, ())}
         return FighterContents(
             ranges=self._ranges,
             judged=merged([*self._judged, *declared]),
@@ -195,6 +199,8 @@ class _Tracer:
             values=values,
             exact=formatted.exact_reads(values),
             inferred=frozenset(formatted.game.inferred),
+            sprite_reads=formatted.sprite_reads(),
+            sprite_stores=tuple(sorted(stores)),
             declared=tuple(r for r in self._ownership.walk_of(self._id).records if r.format),
             read_as=tuple(self._read_as),
             readers=self._declared.readers,

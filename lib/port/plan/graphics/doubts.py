@@ -8,13 +8,13 @@ from port.core.address import hex_address
 from port.core.ranges import merged, total, without
 from port.core.result import Finding, Gap
 from port.core.words import counted, some
+from port.fighters.contents.banks import BankStore
 from port.graphics.census import lazy_graphics
 from port.graphics.demand import Sprite, spell_range
 from port.graphics.hazards import of_blocks
 from port.plan.model import Blocked, unused_line
 from port.plan.newcomer import Newcomer
 from port.study.graphics.art import Art, SpriteGroup
-from port.study.graphics.banks import BankStore
 
 
 def findings(newcomer: Newcomer, art: Art) -> Iterator[Finding]:

@@ -9,8 +9,8 @@ from port.core.address import hex_address
 from port.core.ranges import Range
 from port.core.result import Finding, Gap
 from port.core.words import some
+from port.fighters.contents.banks import STOCK_BITS, BankField
 from port.plan.draft import Draft
-from port.study.graphics.banks import STOCK_BITS, BankField
 
 
 def needs_its_board(key: str, board: Profile) -> Finding:

@@ -12,6 +12,7 @@ from port.core import masks
 from port.core.errors import ArgumentError, FormatError
 from port.core.result import Finding
 from port.core.words import counted
+from port.fighters.contents.banks import bank_field_of
 from port.graphics.census import lazy_graphics
 from port.graphics.demand import spell
 from port.graphics.frames import Placed
@@ -25,7 +26,6 @@ from port.plan.graphics.lists import ListFormat, list_format
 from port.plan.graphics.png import PENS, IndexedImage, Painted, as_pens, read_png, with_palettes
 from port.plan.graphics.seat import Room, Share, no_room, seat_shares
 from port.plan.model import TileEdit
-from port.study.graphics.art import bank_field_of
 
 
 def add_sheets(draft: Draft) -> None:

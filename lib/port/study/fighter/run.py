@@ -38,6 +38,7 @@ from port.study.fighter.model import Dependency, Doubt, FighterStudy, HostStruct
 from port.study.fighter.offsets import Offsets
 from port.study.fighter.ram_layout import RamLayout
 from port.study.fighter.references import References
+from port.study.fighter.sprite_bits import sprite_doubts
 from port.study.fighter.watchdog import watchdogs_in
 
 _UNCERTAIN = ("no_known_row", "fighter_is_an_alias")
@@ -100,6 +101,7 @@ def study_fighter(
     outside = {link.target for link in links if not refs.holds(link.target)} | {*rows.values()}
     doubts = [*refs.doubts(), *_overlaps(links)]
     doubts += data_doubts(donor, id, taken.contents)
+    doubts += sprite_doubts(donor, taken.contents, selections.runs)
     doubts += (*offsets.doubts, *parts.doubts(links, (site.at for site in constants)))
     engine = Dependencies(ram, moved, ownership, id, outside)
     runs = Runs(ram, moved, offsets, engine.callees.addresses())

@@ -12,10 +12,10 @@ from port.analysis.record_walk import Root, SpriteUse, Walk, WalkStop, row, walk
 from port.analysis.rom import Rom
 from port.boards.cps2.sprites import Block
 from port.core.ranges import Range, merged
+from port.fighters.contents.banks import BankField, bank_field_of
 from port.fighters.discovery.run import known_game
 from port.games.records import FIELD_SIZES, Game, Sprite
 from port.graphics.seating import Piece, joined_blocks
-from port.study.graphics.banks import BankField, bank_field
 from port.study.graphics.formats import FormatDifference, differences, twins_of
 
 
@@ -82,10 +82,6 @@ def study_art(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> A
         donor_field=bank_field_of(donor),
         host_field=host_field,
     )
-
-
-def bank_field_of(rom: Rom) -> BankField | None:
-    return rom.once("bank_field", lambda: bank_field(rom))
 
 
 def _bank_word(donor: Rom, game: Game, id: int) -> int | None:

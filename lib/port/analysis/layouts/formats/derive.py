@@ -18,7 +18,7 @@ from port.analysis.layouts.formats.fields import (
     number_fields,
 )
 from port.analysis.layouts.formats.readers import Reader, ReaderEvents, Readers, Rounds, on_data
-from port.analysis.layouts.formats.sprites import sprite_at
+from port.analysis.layouts.formats.sprites import bank_of, sprite_at
 from port.analysis.layouts.symbolic.branches import UNEQUAL, both, either
 from port.analysis.layouts.symbolic.events import (
     Drawn,
@@ -28,6 +28,7 @@ from port.analysis.layouts.symbolic.events import (
     Guard,
     Link,
     Next,
+    SpriteStore,
     Test,
     Used,
     Written,
@@ -46,6 +47,7 @@ class Derived:
     uses: frozenset[FieldUse] = frozenset()  # their `format` is yet to be filled in
     losses: frozenset[tuple[int, str]] = frozenset()  # for each `unknown` field: where, and why
     handed: int = 0  # registers in which a routine that it names gets the record's address
+    stores: frozenset[SpriteStore] = frozenset()
 
 
 class Derivation:
@@ -63,6 +65,7 @@ class Derivation:
         self._onward: list[tuple[Guard, Link | Next]] = []
         self._links: dict[Cell, Guard] = {}
         self._sprites: set[Cell] = set()
+        self._stores: set[SpriteStore] = set()
         self._handed = 0
 
     def derived(self) -> Derived:
@@ -91,6 +94,7 @@ class Derivation:
             frozenset(field_use(use, guard) for use, guard in self._uses.items()),
             frozenset(self._losses),
             self._handed,
+            frozenset(self._stores),
         )
 
     def _take(self, guard: Guard, event: Event) -> None:
@@ -214,7 +218,7 @@ class Derivation:
     def _sprite(self) -> Sprite | None:
         """If the record is always one sprite. Others become records of their own within it."""
         tiles: dict[Cell, Guard] = {}
-        for guard, (meaning, value, _) in self._drawn:
+        for guard, (meaning, value, *_) in self._drawn:
             for cell in value.fields if meaning == "tile" else ():
                 if cell.scope == OWN and not cell.row.stride:
                     _add(tiles, cell, guard)
@@ -222,6 +226,11 @@ class Derivation:
             if (sprite := sprite_at(self._drawn, cell, guard)) is None:
                 continue
             self._sprites.add(cell)
+            self._stores.update(
+                SpriteStore(at, calls, word, sprite.bank is not None, bank_of(value))
+                for other, (word, value, at, calls) in self._drawn
+                if both(guard, other) is not None
+            )
             if len(tiles) == 1 and not on_data(guard):
                 return sprite
             named = (sprite.tile, sprite.attributes, sprite.x, sprite.y)

@@ -16,7 +16,16 @@ from port.analysis.layouts.formats.simplify import (
     simplified,
 )
 from port.analysis.layouts.symbolic.environment import Environment
-from port.analysis.layouts.symbolic.events import Drawn, Escape, Event, FieldUse, Link, Next, Used
+from port.analysis.layouts.symbolic.events import (
+    Drawn,
+    Escape,
+    Event,
+    FieldUse,
+    Link,
+    Next,
+    SpriteStore,
+    Used,
+)
 from port.analysis.layouts.symbolic.executor import Executor
 from port.analysis.layouts.symbolic.paths import Paths, Start, TooMuchWork
 from port.analysis.layouts.symbolic.ports import find_ports
@@ -49,6 +58,7 @@ class Inferred:
     losses: tuple[Loss, ...] = ()
     # By format: the registers in which a routine that it names is handed the record's address.
     handed: Mapping[str, int] = attrs.field(factory=dict)
+    stores: Mapping[str, tuple[SpriteStore, ...]] = attrs.field(factory=dict)  # by format
 
     def only(self, names: Iterable[str]) -> "Inferred":
         """These formats, and all that they lead to."""
@@ -58,6 +68,7 @@ class Inferred:
             tuple(use for use in self.uses if use.format in kept),
             tuple(loss for loss in self.losses if loss.format in kept),
             {name: each for name, each in self.handed.items() if name in kept},
+            {name: each for name, each in self.stores.items() if name in kept},
         )
 
 
@@ -203,8 +214,10 @@ class Inference:
             if same[name] not in names:
                 names[same[name]] = _free_name(new[name], [*names.values(), *self._taken])
             names[name] = names[same[name]]
-        handed = dict(old.handed)
+        handed, stores = dict(old.handed), dict(old.stores)
         for name, each in new.items():
+            if each.stores:
+                stores[names[name]] = tuple(sorted(each.stores.union(stores.get(names[name], ()))))
             if each.handed:
                 handed[names[name]] = handed.get(names[name], 0) | each.handed
         uses = (use._replace(format=names[name]) for name in new for use in new[name].uses)
@@ -218,6 +231,7 @@ class Inference:
             tuple(sorted({*old.uses, *uses}, key=repr)),
             tuple(dict.fromkeys([*old.losses, *losses])),
             handed,
+            stores,
         )
         return Answer(names[root], fault)
 

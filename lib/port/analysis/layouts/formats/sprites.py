@@ -12,10 +12,14 @@ from port.games.records import Sprite
 _BANK_BITS, _SHAPE_BITS = 0x6000, 0xFF00
 
 
+def bank_of(y: Number) -> int | None:
+    return None if ~(y.zeros | y.ones) & _BANK_BITS else y.ones >> 13 & 3
+
+
 def sprite_at(drawn: Iterable[tuple[Guard, Drawn]], tile: Cell, guard: Guard) -> Sprite | None:
     """None unless the tile is the field plus a constant, and the block's shape is known."""
     words = defaultdict[str, list[Number]](list)
-    for other, (meaning, value, _) in drawn:
+    for other, (meaning, value, *_) in drawn:
         if both(guard, other) is not None and (meaning != "tile" or tile in value.fields):
             words[meaning].append(value)
     lines = {
@@ -43,7 +47,7 @@ def sprite_at(drawn: Iterable[tuple[Guard, Drawn]], tile: Cell, guard: Guard) ->
         return name_of(cell) if cell and cell.scope == OWN else None
 
     x, y = place("x"), place("y")
-    banks = {None if ~(v.zeros | v.ones) & _BANK_BITS else v.ones >> 13 & 3 for v in words["y"]}
+    banks = set(map(bank_of, words["y"]))
     return Sprite(
         name_of(tile),
         attributes and name_of(attributes),

@@ -124,6 +124,17 @@ class Drawn(NamedTuple):
     meaning: Meaning
     value: Number
     at: int
+    calls: tuple[int, ...]
+
+
+class SpriteStore(NamedTuple):
+    """An instruction that stores a word of a sprite record's entry, and the calls to there."""
+
+    at: int
+    calls: tuple[int, ...]
+    word: Meaning
+    has_fixed_bank: bool  # the format has
+    bank: int | None  # of a Y word, if its reader makes those bits constant
 
 
 class Escape(NamedTuple):

@@ -409,5 +409,5 @@ class Operands:
                 words = [narrowed(applied(number, ("swap", 4, 0)), 2), narrowed(number, 2)]
             for n, word in enumerate(words, SPRITE_WORDS.index(first) + skipped // 2):
                 self.use(word, SPRITE_WORDS[n % 4])
-                self.note(Drawn(SPRITE_WORDS[n % 4], word, self.it.address))
+                self.note(Drawn(SPRITE_WORDS[n % 4], word, self.it.address, self.calls))
         return bool(meanings)

@@ -58,6 +58,10 @@ class BankField:
     stores: tuple[BankStore, ...]
 
 
+def bank_field_of(rom: Rom) -> BankField | None:
+    return rom.once("bank_field", lambda: bank_field(rom))
+
+
 def bank_field(rom: Rom) -> BankField | None:
     """None if the game declares no bank table."""
     game = known_game(rom)
