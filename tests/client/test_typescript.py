@@ -44,6 +44,7 @@ PLAN = {
         ("port_idtables", {"rom": "host", "id": 8}),
         ("port_idtables", {"old": "host", "new": "host"}),
         ("port_footprint", {"rom": "donor", "fighter": "Vesper"}),
+        ("port_layouts", {"rom": "donor", "fighter": "Vesper"}),
         ("port_tiles", {"rom": "donor", "fighter": "Vesper"}),
         ("port_engine_match", {"donor": "donor", "host": "host"}),
         ("port_merge_classify", {"original": "host", "hacks": ["host", "host"]}),

@@ -65,6 +65,7 @@ def answers(donor, host, workspace, out):
         "rows": port.rows(host, fighter=HOST.spare),
         "idtables": port.idtables(host, host),
         "discover": port.discover(host, donor=donor),
+        "layouts": port.layouts(host),
         "idsafety": port.idsafety(host, id=HOST.spare),
         "footprint": port.footprint(donor, fighter=DONOR.ordinary),
         "match": port.match(donor, host, carry=True),

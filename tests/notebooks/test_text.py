@@ -39,6 +39,7 @@ match donor host --carry --list workspace
 rows host --fighter 2
 idsafety host --id 4
 discover host
+layouts host
 idtables host donor
 survey host
 read host --at 0x1000
