@@ -7,9 +7,11 @@ last byte that belongs to what `data` leads to.
 import pytest
 
 from port.analysis.dataflow.analyses import analyses_of
+from port.analysis.field_accesses import Place
 from port.analysis.layouts.formats.inference import Inference, new_executor
 from port.analysis.layouts.formats.read_places import places_of
 from port.analysis.layouts.formats.verify import fault_in
+from port.analysis.layouts.indirect_reads import indirect_reads
 from port.analysis.record_walk import Root, walk
 from port.games.records import Game
 from port.games.validate import game_faults
@@ -230,6 +232,21 @@ def test_a_pointer_that_is_stored_only_for_a_call_is_followed():
 def test_a_field_is_read_through_the_address_of_an_earlier_one(load):
     code = f"bsr.s 1f; {load}; bra.w show; 1: lea data:l,a0; move.l (a0),0x1c(a6); rts"
     Case(code, f"data: p1: .long two; {LEAVES}").is_exact()
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        "lea 0x38(a6),a2; bsr.s 2f; rts; 2: bsr.s 3f; rts; 3: bsr.s 4f; rts; 4: movea.l 4(a2),a1",
+        "lea 0x14(a6),a2; move.w 0x40(a6),d0; movea.l (a2,d0.w),a1",
+    ],
+)
+def test_a_field_whose_readers_are_out_of_reach_is_not_taken_for_unread(load):
+    code = f"bsr.s 1f; {load}; bra.w show; 1: lea data:l,a0; move.l (a0),0x3c(a6); rts"
+    source = f"start: lea 0xff8400,a6; bsr.w main; bra.s start; main: {code}; {SHOW}"
+    program, _ = link_snippet(f"{source}; data: .long two; {LEAVES}".replace(";", "\n"), BASE)
+    analyses = analyses_of(raw_rom(program, BASE, [BASE]).survey)
+    assert any(read.is_lost for read in indirect_reads(analyses, Place(True, 0x3C, 4), []))
 
 
 def test_a_pointer_that_is_loaded_by_another_name_before_it_is_cleared_is_followed():

@@ -35,6 +35,11 @@ class IndirectRead(NamedTuple):
     into: int  # how far the place lies past the first byte that is read
     is_hidden: bool  # else `touch` names the place itself, and no index is added
 
+    @property
+    def is_lost(self) -> bool:
+        """The search gave up here, so the place may have readers that are not listed."""
+        return self.use.how is How.LOST
+
 
 def indirect_reads(
     analyses: Analyses,
@@ -52,13 +57,17 @@ def indirect_reads(
             if is_left_out(touch.address):
                 continue
             for use, is_indexed in _reads(analyses, touch, before > 0):
+                if use.how is How.LOST:
+                    yield IndirectRead(touch, use, 0, True)
+                    continue
                 it, into = analyses.graph.at(use.at), before - use.offset
                 if is_indexed or use.stride:
                     # A copy of a whole struct is read as the struct is.
                     is_copy = it.name == "move" and it.operands[1].mode is Mode.POSTINC
                     rows, rest = divmod(into, use.stride or use.size)
-                    if use.size == place.size and not (rest or is_copy) and 0 <= rows < _ITEMS:
-                        yield IndirectRead(touch, use, 0, True)
+                    if use.size == place.size and not (rest or is_copy) and rows >= 0:
+                        how = use.how if rows < _ITEMS else How.LOST
+                        yield IndirectRead(touch, use._replace(how=how), 0, True)
                 elif -place.size < into < use.size:
                     yield IndirectRead(touch, use, into, before > 0)
 
@@ -110,6 +119,8 @@ def _reads(analyses: Analyses, touch: Touch, is_earlier: bool) -> Iterator[tuple
         if use.how is How.READ:
             operand = analyses.graph.at(use.at).operands[use.slot]
             yield use, bool(operand.index_size) or bool(source.index_size) or not use.scale
+        elif use.how is How.LOST:
+            yield use, False
         elif use.how is How.INDEXED and use.then:
-            later = (each for each in flow.uses(use.then) if each.how is How.READ)
+            later = (each for each in flow.uses(use.then) if each.how in (How.READ, How.LOST))
             yield from ((each._replace(offset=use.offset + each.offset), True) for each in later)

@@ -276,7 +276,7 @@ class Layouts:
             indirect.append(read)
         if reached and len(touches) > most:
             touches, indirect = reached, surely
-        if len(touches) > _MOST_LOADS:
+        if len(touches) > _MOST_LOADS or any(read.is_lost for read in indirect):
             return None
         found = [Start(t.address, VALUE_OF + t.slot) for t in named if t in touches]
         whole = (r for r in indirect if (r.into, r.use.size) == (0, place.size))

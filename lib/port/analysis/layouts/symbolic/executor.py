@@ -69,7 +69,8 @@ class Executor:
         is_pointer = isinstance(value, Pointer)
         loads = self.env.loads(kind, at, size, not is_pointer)
         indirect = self.env.indirect(kind, at, size)
-        if loads is None or (is_pointer and kind == VARIABLE and not (loads or indirect)):
+        is_unread = is_pointer and kind == VARIABLE and not (loads or indirect)
+        if loads is None or is_unread or any(read.is_lost for read in indirect):
             return Step([((), Escape("lost", RESTING))], [])
         onward = [states.resumed(state, *load) for load in loads]
         onward += (states.resumed_within(state, self.env.graph.at(r.use.at), r) for r in indirect)
