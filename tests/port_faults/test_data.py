@@ -169,6 +169,7 @@ def test_a_call_in_a_script_of_no_known_format_is_asked_about_with_its_other_lon
     assert asked.code == "pointer_or_number"
     named = {int(n, 16) for n in re.findall(r"0x\w{6}\b", asked.place + " " + asked.message)}
     assert {at["call_at"], at["speed_at"]} <= named
+    assert {at["call_at"], at["speed_at"]} <= set(asked.sites)
     rest = re.search(r'"0x\w+:0x\w+"', asked.next)[0]
     lines = f'pointers = ["{at["call_at"]:#x}"]\nnot_pointers = [{rest}]'
     assert games.port(lines).codes == ["may_be_code"]  # the survey has the hook as data
@@ -186,6 +187,20 @@ def test_a_struct_offset_in_a_script_is_translated(pair):
     port = pair(MOVED + scripted(interpreter, ".word 6,LIFE,0x55,0")).port()
     assert port.open == []
     assert port.built.run("start", 3)[0xFF8671] == 0x54
+
+
+def test_an_operand_that_all_commands_fetch_is_an_offset_only_where_it_is_added(pair):
+    interpreter = WOUND + (
+        "run: move.w (a2)+,d0; move.w (a2)+,d1; move.w 1f(pc,d0.w),d0; jmp 1f(pc,d0.w);"
+        "1: .word wound-1b,poke-1b,put-1b; poke: move.w (a2)+,(a6,d1.w); bra.s run;"
+        "put: move.w d1,0x50(a6); bra.s run;"
+    )
+    games = pair(MOVED + scripted(interpreter, ".word 2,LIFE,0x55,4,0x210,0,0"))
+    port = games.port('fields."0x210" = "0x270"')
+    assert port.open == []
+    ram = port.built.run("start", 3)
+    after = ram[0xFF8671], ram[0xFF8451]
+    assert after == (0x54, 0x10)
 
 
 def test_a_struct_offset_in_a_script_of_no_known_format_blocks_until_it_is_given(pair):

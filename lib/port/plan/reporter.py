@@ -23,12 +23,13 @@ class Reporter:
         message: str,
         remedy: str,
         line: str = "",
+        sites: tuple[int, ...] = (),
     ) -> None:
         """The place is the donor's address `at`, or else a `line` of the entry."""
         place = self.key if at is None else f"{self.key}, donor {hex_address(at)}"
         place = f"{self.key}.{line}" if line else place
         remedy = remedy and f"{remedy[0].upper()}{remedy[1:]}."
-        self._draft.report(Finding(code, severity, place, f"{message}.", remedy))
+        self._draft.report(Finding(code, severity, place, f"{message}.", remedy, sites))
 
     def ask(
         self, code: str, severity: Severity, at: int, message: str, advice: str, line: str = ""

@@ -60,7 +60,9 @@ def _ask(
         if left:
             value = copy.get(left[0], widths.get(left[0], 4)).hex()
             message, remedy = _question(group, left, f"0x{value}", reporter)
-            reporter.say("pointer_or_number", "blocker", left[0], message, remedy)
+            reporter.say(
+                "pointer_or_number", "blocker", left[0], message, remedy, sites=tuple(left)
+            )
 
 
 def _question(

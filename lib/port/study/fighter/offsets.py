@@ -36,6 +36,7 @@ _SCALING = (
 )
 _WIDTHS = {Mode.INDIRECT: 0, Mode.INDEX: 1, Mode.DISP: 2}
 _FARTHEST = 0x4000  # a larger constant is an address
+_ADDED = ("struct_offset", "index")
 _MAY_BE_TABLE = "It may index a table in the program instead"
 _MOST_READS = 16  # of one field
 
@@ -108,6 +109,9 @@ class Offsets:
             return
         if not (sums := self._sums(load)):
             return
+        if load.source == "data" and load.is_proved:
+            others = self._no_offsets(load, sums)
+            constants, near = ([c for c in cs if c.at not in others] for cs in (constants, near))
         sign = -1 if load.source == "code" and it.name in SUBTRACTS else 1
         twins = {value: self._twin(sign * value, sums) for value in {c.value for c in near}}
         sites = [c.site(twin, sign) for c in near if (twin := twins[c.value])]
@@ -135,6 +139,17 @@ class Offsets:
                 message += f"that at {doubted[0]:#08x}, and the host keeps some fields elsewhere"
                 advice = 'Give each such word or byte as fields."OFFSET@ADDRESS" = "HOST_OFFSET"'
                 self.doubts.append(Doubt("offsets_in_data", at, message, advice))
+
+    def _no_offsets(self, load: Load, sums: list[_Sum]) -> set[int]:
+        """The places that it reads, but whose inferred format shows another use."""
+        values, users = self._moved.contents.values, {each.at for each in sums}
+        added = {p for use, at in values if use.at in users and use.meaning in _ADDED for p in at}
+        # One instruction may fetch the operand of every command, of which one adds it.
+        if users <= {use.at for use, _ in values if use.meaning == "struct_offset"}:
+            return set(load.places) - added
+        if any(each.is_certain for each in sums):
+            return set()
+        return {p for use, at in values if use.meaning == "sound" for p in at} - added
 
     def _ends(self, load: Load, constant: Constant) -> bool:
         """Is it the value that ends a list?"""
