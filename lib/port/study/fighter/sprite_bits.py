@@ -26,6 +26,7 @@ from port.study.fighter.model import Doubt
 _DECIDING = {"y": 0x6000, "tile": 0xFFFF, "attributes": 0xFF00}
 _NAMES = {"y": "tile bank", "tile": "tile code", "attributes": "block's shape"}
 _MOST_PLACES = 16  # that the bits are copied through
+_MOST_STEPS = 64
 _NEAR = 8  # instructions from a script's command to the read of the next one
 
 Unproved = tuple[int, str]  # an instruction, and what of a sprite it may change
@@ -118,12 +119,30 @@ class _Proof:
         # The same store may draw portraits too, whose reader sets their bank.
         if len(way) < 2 and all(term.kind == "constant" for term in way):
             bits = sum(term.bits | term.bits >> 16 for term in way)
-            if (store, bits >> 13 & 3) in self._fixed:
+            if (store, bits >> 13 & 3) in self._fixed or (way and self._is_late(way[0].at)):
                 return None
         banks = [term for term in held if self._is_bank(term)]
         if len(way) == len(banks) == 1:
             return None
         return next((term.at for term in way if term not in banks), store)
+
+    def _is_late(self, start: int) -> bool:
+        """Do records get read from here on, with no address taken from RAM before?
+
+        Then a format's reader that comes this way holds its pointer, and has seen the constant.
+        """
+        queue, accesses = [start], self._env.analyses.accesses
+        for at in itertools.islice(queue, _MOST_STEPS):
+            if at in self._data:
+                continue
+            it = self._graph.at(at)
+            if it.name in ("move", "movea") and it.size == 4 and accesses.place(it, 0):
+                return False
+            onward = [*self._env.targets(at)]
+            if it.flow in (Flow.NEXT, Flow.BRANCH) and (after := self._graph.after(at)):
+                onward.append(after)
+            queue += (to for to in onward if to not in queue)
+        return len(queue) <= _MOST_STEPS and not self._data.keys().isdisjoint(queue)
 
     def _is_bank(self, term: Term) -> bool:
         if term.place is None or term.is_shifted or term.bits.bit_count() != 2:
