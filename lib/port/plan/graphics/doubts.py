@@ -106,13 +106,15 @@ def _sources(newcomer: Newcomer, art: Art) -> Iterator[Finding]:
         why = (
             "Its rows lead to no sprite record" if art.declared else "No sprite format is declared"
         )
+        failed = f" No format was inferred for {some(art.not_inferred)}." * bool(art.not_inferred)
         yield Finding(
             "tiles_unknown",
             "blocker",
             key,
-            f"{why}, so its tiles are not known.",
+            f"{why}, so its tiles are not known.{failed}",
             f'Add tiles = ["START:END"] under [{key}], or tiles = [] to copy none. `portkernel '
-            "tiles --object-ram DUMP --list ranges` reads them from the running donor.",
+            "tiles --object-ram DUMP --list ranges` reads them from the running donor. "
+            f"`portkernel layouts {entry.donor}` shows where each reader was lost.",
         )
     elif entry.tiles:
         shift = entry.tile_shift

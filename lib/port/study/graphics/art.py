@@ -13,7 +13,7 @@ from port.analysis.rom import Rom
 from port.boards.cps2.sprites import Block
 from port.core.ranges import Range, merged
 from port.fighters.contents.banks import BankField, bank_field_of
-from port.fighters.discovery.run import known_game
+from port.fighters.discovery.run import formats_of, known_game
 from port.games.records import FIELD_SIZES, Game, Sprite
 from port.graphics.seating import Piece, joined_blocks
 from port.study.graphics.formats import FormatDifference, differences, twins_of
@@ -58,6 +58,7 @@ class Art:
     differences: tuple[FormatDifference, ...] = ()
     donor_field: BankField | None = None
     host_field: BankField | None = None
+    not_inferred: tuple[str, ...] = ()  # why, for each table whose data has no format
 
 
 def art_of(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> Art:
@@ -81,7 +82,12 @@ def study_art(donor: Rom, id: int, host: Rom, roots: tuple[Root, ...] = ()) -> A
         differences=(*differences(found, game, known_game(host)), *twins.differences),
         donor_field=bank_field_of(donor),
         host_field=host_field,
+        not_inferred=() if found.sprites else _not_inferred(donor),
     )
+
+
+def _not_inferred(donor: Rom) -> tuple[str, ...]:
+    return tuple(f"{each.table} ({each.fault})" for each in formats_of(donor).tables if each.fault)
 
 
 def _bank_word(donor: Rom, game: Game, id: int) -> int | None:
