@@ -121,3 +121,14 @@ def test_the_manuals_hint_gives_an_address_a_format(tmp_path, sample_zip, capsys
     words, out = sample_rom(DONOR).program.read(hint["address"], 4, "data"), capsys.readouterr().out
     assert f"stage_colours  0x{words[:2].hex()},0x{words[2:].hex()}" in out
     assert "stage_colours (declared): size 0x80, 1 record in 128 bytes" in out
+
+
+@pytest.mark.parametrize("reason", ["code", "odd"])
+def test_a_hint_where_no_record_can_be_is_not_passed(tmp_path, sample_zip, capsys, reason):
+    [example] = re.findall(r"(?s)```toml\n(.*?)```", DOCS.read_text())
+    reset = sample_rom(DONOR).program.number(4, 4, "opcode")
+    example = example.replace("0x100400", hex(reset if reason == "code" else 0x100401))
+    example = example.replace("roms/donor/xmvsf.zip", sample_zip(DONOR).as_posix())
+    (tmp_path / "port.toml").write_text(f"format = 1\n{example}")
+    main(["layouts", "donor", "--root", str(tmp_path)])
+    assert re.search(rf"cannot be read \([\w\s]*{reason}", capsys.readouterr().out)

@@ -239,14 +239,27 @@ class _Report:
                 for each in disagreements(survey, game, self._inferred, data.roots, data.derived):
                     found.setdefault(each.place, each)
         yield from found.values()
-        stops = defaultdict(list)
+        stops = defaultdict[tuple[str, str], list[int]](list)
         for stop in self._walk.stops:
             stops[self.names.of(stop.format or ""), stop.reason].append(stop.at)
+        chosen = {(root.address, root.format) for root in self._roots}
+        for at, name in ((hint.address, hint.format) for hint in self._rom.hints.formats):
+            if (at, name) in chosen and (reason := self._misplaced(at, name)):
+                stops[self.names.of(name), reason].append(at)
         for (name, reason), places in stops.items():
             first = hex_address(places[0])
             message = f"{counted(len(places), 'record')} cannot be read ({reason}), from {first}."
             remedy = "Correct the format, or the table or hint that leads there."
             yield Finding("format_stops", "review", name, message, remedy, tuple(places))
+
+    def _misplaced(self, at: int, name: str) -> str | None:
+        """Why no record of this format can be at the address that a hint gives."""
+        record, survey = self._game.records[name], self._rom.survey
+        if survey.code[at - survey.program.base]:
+            return "it is code"
+        sizes = ((f.at, FIELD_SIZES.get(f.type, 1)) for f in record.fields)
+        words = [offset for offset, size in sizes if size > 1] + [0] * record.palettes
+        return "its words are at odd addresses" if any((at + n) % 2 for n in words) else None
 
     def values(self, spans: Sequence[RecordSpan]) -> Iterator[RecordValues]:
         program = self._rom.program
