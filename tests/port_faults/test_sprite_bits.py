@@ -2,6 +2,8 @@
 
 import pytest
 
+import port
+
 GAME = """
 START; bsr.w join; CODE; bsr.w step; bsr.w draw; bra.s start
 join: moveq #0,d0; move.b 0x382(a6),d0; add.w d0,d0; lea banks:l,a0; move.w (a0,d0.w),0x18(a6); rts
@@ -44,3 +46,13 @@ def test_other_sources_of_the_deciding_bits_are_named(pair, name):
         assert found == []
     else:
         assert any(f"at {odd:#08x} may set" in message for message in found)
+
+
+@pytest.mark.parametrize("after", ["", "ori.w #0x100,-2(a1)", "bset #0,-2(a1)"])
+def test_a_shape_that_is_changed_afterwards_leaves_the_tiles_unknown(pair, after):
+    games = pair(GAME.format_map(PLAIN | {"after": after}))
+    games.plan()
+    config = games.root / "builds/c.toml"
+    config.write_text(config.read_text().replace("tiles = []", ""))
+    findings = port.check(port.open_workspace(games.root), "c").findings
+    assert ("tiles_unknown" in {finding.code for finding in findings}) == bool(after)

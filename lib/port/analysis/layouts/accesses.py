@@ -110,7 +110,7 @@ def reached(layouts: Layouts, start: Start) -> Iterator[Reached]:
             if use.how in (How.INDEXED, How.ADDED) and use.then:
                 onward = (use.then,)
             elif use.how is How.STORED and not before.stored:
-                onward, found = layouts.loads_after(use, 4) or (), found._replace(stored=True)
+                onward, found = layouts.loads_after(use, 4).starts, found._replace(stored=True)
             if len(queue) < _MOST_STARTS:
                 queue += ((each, found) for each in onward if each not in seen)
                 seen.update(onward)

@@ -34,6 +34,13 @@ _STRUCT = 0x400  # a variable this near after a player's struct may be one of it
 _Sum = tuple[int, int]  # an instruction, and the slot of the operand that holds the sum
 
 
+class Loads(NamedTuple):
+    """The operands that may read what a store wrote."""
+
+    starts: tuple[Start, ...] = ()
+    is_whole: bool = True  # else there may be others
+
+
 class _Reach(NamedTuple):
     """The first address, plus `shift`. Indexes add no more than `most` to its offset."""
 
@@ -71,7 +78,7 @@ class Layouts:
         self.uses = self._flow.uses
         self._layouts: dict[tuple[Source, int], DataLayout] = {}
         self.pointer_sources: dict[tuple[int, int, int], frozenset[PointerSource]] = {}
-        self._loads: dict[Place, tuple[Start, ...] | None] = {}
+        self._loads: dict[Place, Loads] = {}
         self._indexes: dict[Start, frozenset[Use]] = {}
 
     def naming(self, address: int) -> Source:
@@ -111,7 +118,7 @@ class Layouts:
         if read.value not in self._indexes:
             uses = list(self._flow.uses(read.value, read.size))
             for store in [use for use in uses if use.how is How.STORED]:
-                for load in self.loads_after(store, read.size) or ():
+                for load in self.loads_after(store, read.size).starts:
                     later = self._flow.uses(load, read.size)
                     uses += (use._replace(scale=use.scale * store.scale) for use in later)
             self._indexes[read.value] = frozenset(use for use in uses if use.how is How.INDEX)
@@ -180,16 +187,16 @@ class Layouts:
             if len(readers) > _MOST_READS:
                 break
             for use in tuple(uses):
-                starts: Iterable[Start] | None = ()
+                starts: Iterable[Start] = ()
                 index = None
                 if use.how is How.STORED and (width == 4 or entry in source):
-                    starts = self.loads_after(use, width)
+                    starts, is_whole = self.loads_after(use, width)
+                    if not is_whole:
+                        uses.append(Use(How.LOST, use.at))
                 elif use.how in (How.INDEXED, How.ADDED) and use.then and use.site not in cuts:
                     starts, index = [use.then], self._index(use)
-                if starts is None:
-                    uses.append(Use(How.LOST, use.at))
                 new = reaches[entry].after(use, index)
-                for onward in map(FlowEntry, starts or ()):
+                for onward in map(FlowEntry, starts):
                     joined = reaches[onward].joined(new) if onward in reaches else new
                     if joined != reaches.get(onward):
                         reaches[onward] = joined
@@ -242,8 +249,7 @@ class Layouts:
             found = spread(self._graph, use.at, register)
         return found._replace(most=WORD_REACH) if found.most is None and size == 2 else found
 
-    def loads_after(self, store: Use, width: int) -> tuple[Start, ...] | None:
-        """The operands that may read what is stored here. None if they cannot be listed."""
+    def loads_after(self, store: Use, width: int) -> Loads:
         operand = self._graph.at(store.at).operands[store.slot]
         variable = self.follower.accesses.variable(store.at, store.slot)
         if variable is not None:
@@ -254,14 +260,15 @@ class Layouts:
             places = [Place(True, operand.value, width)]
             places += (Place(False, struct + operand.value, width) for struct in self.structs)
         else:
-            return () if self._hardware(store) else None
+            return Loads(is_whole=bool(self._hardware(store)))
         for place in places:
             if place not in self._loads:
                 self._loads[place] = self._loads_of(place)
         loads = [self._loads[place] for place in places]
-        return None if None in loads else tuple(start for each in loads for start in each or ())
+        starts = tuple(start for each in loads for start in each.starts)
+        return Loads(starts, all(each.is_whole for each in loads))
 
-    def _loads_of(self, place: Place) -> tuple[Start, ...] | None:
+    def _loads_of(self, place: Place) -> Loads:
         follower, is_inferred = self.follower, self._graph.survey.is_inferred
         named = [t for t in follower.accesses.exactly(place) if t.access is not Access.WRITE]
         # Many structs share a small offset. Code that no path reaches has its own.
@@ -276,11 +283,12 @@ class Layouts:
             indirect.append(read)
         if reached and len(touches) > most:
             touches, indirect = reached, surely
-        if len(touches) > _MOST_LOADS or any(read.is_lost for read in indirect):
-            return None
+        if len(touches) > _MOST_LOADS:
+            return Loads(is_whole=False)
         found = [Start(t.address, VALUE_OF + t.slot) for t in named if t in touches]
-        whole = (r for r in indirect if (r.into, r.use.size) == (0, place.size))
-        return (*found, *(r.use.then for r in whole if r.use.then))
+        exact = (r for r in indirect if not r.is_lost and (r.into, r.use.size) == (0, place.size))
+        found += (r.use.then for r in exact if r.use.then)
+        return Loads(tuple(found), not any(read.is_lost for read in indirect))
 
     def forms_address(self, start: Start, width: int, depth: int = 0) -> int | None:
         """Where memory is reached through this value after its bits were shifted or swapped."""
