@@ -95,9 +95,9 @@ class ClaimedCode:
         row_of[starts] = np.arange(count)
         flows, direct, entries = sweep.flow[starts], sweep.target[starts], np.zeros(count, np.bool_)
         indirect = [*self._dispatcher.sites, *starts[flows == Flow.TRAP].tolist()]
-        cases = [(i, to) for i in indirect for to in self._dispatcher.targets(i)]
+        cases = ((i, to) for i in indirect for to in dict.fromkeys(self._dispatcher.targets(i)))
         stated = starts[direct >= 0], direct[direct >= 0]
-        ways = row_of[np.hstack([np.array(cases, np.int64).reshape(-1, 2).T, stated])]
+        ways = row_of[np.hstack([np.fromiter(cases, (np.int64, 2)).T, stated])]
         following = np.where(flows <= Flow.TRAP, row_of[starts + sweep.length[starts]], -1)
         for last in tracer.no_return:
             back = self.successors(self._base + 2 * last)
