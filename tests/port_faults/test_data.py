@@ -372,6 +372,27 @@ def test_a_pointer_that_is_loaded_through_an_earlier_field_is_relocated(pair, in
     plays_right(games, games.port())
 
 
+@pytest.mark.parametrize(
+    "load",
+    [
+        "lea 0x10(a6),a1; movea.l 0x60(a1),a1",
+        "lea 0x10(a6),a1; bsr.s 2f; bra.s 3f; 2: movea.l 0x60(a1),a1; rts; 3:",
+        "move.w 0x94(a6),d0; addi.w #0x60,d0; movea.l 0x10(a6,d0.w),a1",
+    ],
+    ids=["lea", "call", "index"],
+)
+def test_a_pointer_that_is_loaded_through_a_distant_field_is_no_number(pair, load):
+    read = (
+        "lea own:l,a0; move.l (a0),0x70(a6); bsr.s 1f; clr.l 0x70(a6); rts;"
+        f"1: {load}; move.w (a1),0x10(a6); rts"
+    )
+    games = pair(with_c(read, data="own: .long far; .org 0x21230,0xff; far: .word 0x4141"))
+    if "d0" in load:
+        assert games.port().codes == ["pointer_or_number"]
+    else:
+        plays_right(games, games.port())
+
+
 def test_an_address_that_is_shifted_out_of_data_blocks(pair):
     read = "lea own:l,a0; move.l (a0),d0; lsr.l #8,d0; movea.l d0,a1; move.w (a1),0x10(a6); rts"
     games = pair(with_c(read, data="own: .long 0x1234407; .word 0x4141"))

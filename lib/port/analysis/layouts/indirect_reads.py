@@ -17,15 +17,18 @@ from port.analysis.dataflow.forward_transfer import (
     Use,
     registers_in,
 )
+from port.analysis.dataflow.index_ranges import spread
 from port.analysis.dataflow.value_flow import ValueFlow
 from port.analysis.field_accesses import Place, Touch
 from port.core.masks import Ints
+from port.m68k.decode import SP
 from port.m68k.forms import Access, Mode
 from port.m68k.table import table
 
-_BEFORE = 0x40  # bytes; an address further back is taken to be of another struct
+_BEFORE = 0x40  # bytes; an address further back is followed only if a read fits it
 # The address of a part of a struct is used nearby. Compiled code passes such ones far and often.
 _NEAR = Limits(steps=100, beyond=100, found=64, depth=2, returns=1, callers=0)
+_AHEAD = 8  # instructions after a distant `lea` in which a call may take its address
 _ITEMS = 8  # of an array in a struct, where nothing bounds the index
 
 
@@ -49,16 +52,21 @@ def indirect_reads(
 ) -> Iterator[IndirectRead]:
     """By `movem`, an index or a `lea`. The start of one of `structs` is no earlier place."""
     arrays = _arrays_before(analyses, place)
-    for before in range(_BEFORE + 1):
+    distant = _distant_addresses(analyses, place)
+    farther = sorted({place.at - at for at in (*arrays, *distant) if place.at - at > _BEFORE})
+    for before in (*range(_BEFORE + 1), *farther):
         if not place.is_field and place.at - before in structs:
             return
         earlier = place._replace(at=place.at - before)
-        for touch in (*analyses.accesses.pointing(earlier), *arrays.get(earlier.at, ())):
+        is_near = before <= _BEFORE
+        pointing = analyses.accesses.pointing(earlier) if is_near else distant.get(earlier.at, ())
+        for touch in (*pointing, *arrays.get(earlier.at, ())):
             if is_left_out(touch.address):
                 continue
             for use, is_indexed in _reads(analyses, touch, before > 0):
                 if use.how is How.LOST:
-                    yield IndirectRead(touch, use, 0, True)
+                    if is_near:
+                        yield IndirectRead(touch, use, 0, True)
                     continue
                 it, into = analyses.graph.at(use.at), before - use.offset
                 if is_indexed or use.stride:
@@ -78,16 +86,71 @@ def _arrays_before(analyses: Analyses, place: Place) -> dict[int, list[Touch]]:
     if not (place.is_field and place.size == 4):
         return {}
     sites, offsets = graph.survey.derived("indexed operands", lambda: _indexed_operands(graph))
-    near = (offsets > max(place.at - _ITEMS * place.size, 0)) & (offsets <= place.at)
-    named = analyses.accesses.exactly(place) if near.any() else ()
+    named = list(analyses.accesses.exactly(place))
+    near = (offsets > 0) & (offsets <= place.at)
+    is_loaded = any(touch.access is not Access.WRITE for touch in named)
     registers = {graph.at(touch.address).operands[touch.slot].register for touch in named}
     for it in map(graph.at, sites[near].tolist()):
         source = it.operands[0]
         if source.register in registers and analyses.accesses.lists(it.address):
+            if (distance := place.at - source.value) >= _ITEMS * place.size:
+                if it.size != place.size or distance % place.size:
+                    continue
+                # With no bound, it counts only where nothing else explains the stores.
+                most = spread(graph, it.address, source.index_register).most
+                if is_loaded if most is None else most < distance:
+                    continue
             base = analyses.origins.constant(it.address, source.register)
             if base is None or not graph.program.holds(base):
                 found[source.value].append(Touch(it.address, 0, it.size, source.access))
     return found
+
+
+def _distant_addresses(analyses: Analyses, place: Place) -> dict[int, list[Touch]]:
+    """By offset: each `lea` far before this long, if a long is read at the remaining distance.
+
+    That read is in the same routine, or in one that it calls.
+    """
+    graph, found = analyses.graph, defaultdict[int, list[Touch]](list)
+    if not (place.is_field and place.size == 4):
+        return {}
+    sites, offsets, routines, reads = graph.survey.derived("lea and reads", lambda: _leas(graph))
+    far = (offsets > 0) & (offsets < place.at - _BEFORE)
+    wanted = routines[far] << 16 | place.at - offsets[far]
+    fits = reads.take(reads.searchsorted(wanted)) == wanted
+    for at, offset in zip(sites[far][fits].tolist(), offsets[far][fits].tolist(), strict=True):
+        pointing = analyses.accesses.pointing(place._replace(at=offset))
+        found[offset] += (t for t in pointing if t.address == at and t not in found[offset])
+    return found
+
+
+def _leas(graph: Graph) -> tuple[Ints, Ints, Ints, Ints]:
+    """Each `lea d(An)` and its displacement, once for its routine and for each that it soon calls.
+
+    Last, in order, `routine << 16 | d` of each long that is read at `d(An)`.
+    """
+    known, starts, program = table(), graph.survey.starts.astype(np.int64), graph.program
+    words = np.frombuffer(program.opcodes, ">i2", len(program.opcodes) // 2)
+    entries = np.array(graph.functions, np.int64)
+    is_field = known.mode[0].take(graph.opcodes) == int(Mode.DISP)
+    is_field &= known.register[0].take(graph.opcodes) != SP
+    sites, opcodes = starts[is_field], graph.opcodes[is_field]
+    offsets = words.take(sites + known.at[0].take(opcodes) - program.base >> 1).astype(np.int64)
+    routines = entries.searchsorted(sites, "right")
+    is_long = opcodes & 0xF000 == 0x2000  # move.l and movea.l
+    reads = np.sort((routines << 16 | offsets & 0xFFFF)[is_long])
+    is_lea = known.named("lea")[opcodes] & (offsets > 0)
+    leas, rows = np.stack([sites, offsets, routines])[:, is_lea], np.flatnonzero(is_field)[is_lea]
+    found, is_call = [leas], known.named("bsr", "jsr", "jmp")[graph.opcodes]
+    for ahead in range(1, _AHEAD + 1):
+        calling = np.flatnonzero(is_call.take(rows + ahead, mode="clip"))
+        calls = starts.take(rows[calling] + ahead, mode="clip").tolist()
+        called = leas[:, calling]
+        targets = [min(graph.targets.get(at, ()), default=0) for at in calls]
+        called[2] = entries.searchsorted(targets, "right")
+        found.append(called)
+    sites, offsets, routines = np.hstack(found)
+    return sites, offsets, routines, np.append(reads, 1 << 62)
 
 
 def _indexed_operands(graph: Graph) -> tuple[Ints, Ints]:
