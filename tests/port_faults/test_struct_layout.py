@@ -106,6 +106,14 @@ def test_a_run_across_fields_that_the_host_keeps_apart_is_refused(fighter, code)
     assert "fields_apart" in answered(games).codes
 
 
+@pytest.mark.parametrize(("callee", "is_asked"), [("clr.w (a1)+", False), ("movea.l a6,a1", True)])
+def test_a_pointer_into_hardware_that_a_call_steps_is_no_struct(fighter, callee, is_asked):
+    games, _ = fighter(
+        f"lea 0x900000,a1; bsr.s 2f; moveq #0x20,d0; 1: clr.l (a1)+; dbra d0,1b; rts;2: {callee}"
+    )
+    assert ("fields_apart" in games.port().codes) == is_asked
+
+
 def test_a_long_offset_is_not_taken_for_an_address(fighter):
     games, wanted = fighter("movea.w OPP(a6),a0; adda.l #C,a0; addq.w #4,(a0)")
     assert answered(games, 'map."0x000100" = "0x000100"').built.run("start", 3) == wanted

@@ -13,9 +13,9 @@ from port.analysis.dataflow.loops import Loop, loop_around
 from port.analysis.dataflow.reaching import reaching_definitions
 from port.analysis.field_accesses import Place
 from port.analysis.layouts.struct_offsets import may_be_ram
-from port.core.address import hex_address
+from port.core.address import BUS_MASK, hex_address
 from port.m68k.decode import SP, Instruction
-from port.m68k.effects import COMPARES, SUBTRACTS
+from port.m68k.effects import COMPARES, SUBTRACTS, constant_step
 from port.m68k.forms import Access, Flow, Mode
 from port.study.fighter.constants import MovedCode, result_of
 from port.study.fighter.model import AccessRun, Doubt, FieldSite, RunByte
@@ -30,6 +30,8 @@ from port.study.fighter.ram_layout import (
 )
 
 _LONGEST_STEP = 0x20  # a longer one leads to the next struct
+_MOST_STEPS = 400  # instructions that are looked at for a pointer into hardware
+_HARDWARE = 0x400000  # from here up to work RAM
 _HOOK = "Replace it with a hook that uses the host's"
 _STEPPING = (Mode.POSTINC, Mode.PREDEC)
 
@@ -213,7 +215,7 @@ class Runs:
             register = operand.register
             if operand.mode not in _STEPPING or (at, slot) in self._seen:
                 continue
-            if may_be_ram(self._layouts, at, register):
+            if may_be_ram(self._layouts, at, register) and not self._is_hardware(at, register):
                 cover = self._cover(self._layouts.uses(Start(at, register)))
                 pointer = self._pointer(it, slot)
                 variables = {s for s in pointer.spots if s.kind and not self._ram.is_struct(s.kind)}
@@ -222,6 +224,47 @@ class Runs:
                 if pointer.kinds or not self._moved.is_read_by(at):
                     pointer = pointer._replace(spots=pointer.spots - variables)
                     yield from self._of_fields(at, None, cover, pointer)
+
+    def _is_hardware(self, at: int, register: int) -> bool:
+        """Does every way load it with a hardware address, and then only step it, in calls too?"""
+        graph, queue, is_loaded = self._graph, [at], False
+        for address in queue:
+            reaching = reaching_definitions(graph, address, register)
+            if not reaching.is_complete or len(queue) > _MOST_STEPS:
+                return False
+            for way, it, held, *_ in reaching.definitions:
+                if held != register:
+                    return False
+                if it.name == "lea" and it.operands[0].mode is Mode.LONG:
+                    to = it.operands[0].value & BUS_MASK
+                    if not _HARDWARE <= to < graph.program.ram.start:
+                        return False
+                    is_loaded = True
+                elif not self._only_steps(way, register):
+                    return False
+                elif way not in queue:
+                    queue.append(way)
+        return is_loaded
+
+    def _only_steps(self, at: int, register: int) -> bool:
+        """Does this instruction, with all that it calls, do no more than step the register?"""
+        graph, queue, seen = self._graph, [at], set[int]()
+        for n, address in enumerate(queue):
+            if address not in graph.starts or len(queue) > _MOST_STEPS:
+                return False
+            it, onward = graph.at(address), [*graph.targets.get(address, ())]
+            if it.flow is Flow.TRAP or (it.flow in (Flow.CALL, Flow.JUMP) and not onward):
+                return False
+            if graph.registers(address)[1] >> register & 1 and it.flow is not Flow.CALL:
+                modes = [o.mode for o in it.operands if o.register == register]
+                is_step = it.name != "movem" and modes and all(m in _STEPPING for m in modes)
+                if not is_step and constant_step(it, register) is None:
+                    return False
+            if n and it.flow in (Flow.NEXT, Flow.BRANCH, Flow.CALL):
+                onward.append(address + it.length)
+            queue += sorted(set(onward) - seen)
+            seen.update(onward)
+        return True
 
     def _pointer(self, it: Instruction, slot: int) -> RamPointer:
         return self._ram.pointer(it.address, it.operands[slot].register)
