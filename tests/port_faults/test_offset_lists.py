@@ -90,3 +90,21 @@ def test_a_record_that_may_hold_a_pointer_is_asked_about(pair):
     text = text.replace("A_B: .word", "A_B: .long A_code; .word")
     games = pair(text.replace("A_C: .word 0x4043", "A_C: .long A_code; .word 0"))
     assert "row_copied_as_is" in games.port().codes
+
+
+def test_a_table_of_values_does_not_take_the_offsets_of_the_list_after_it(pair):
+    one = "@_list: .word (@_0-@_list)&0xffff,(@_1-@_list)&0xffff; @_0: .word 0x41; @_1: .word 0x42;"
+    a, b, c = (one.replace("@", name) for name in "ABC")
+    lists = f"{a} {b} .if DONOR; {c} .endif"
+    games = pair(
+        "START; CODE; ROW list; move.w 0x94(a6),d0; add.w d0,d0; adda.w (a0,d0.w),a0;"
+        "move.w (a0),0x24(a6); moveq #0,d0; move.b 0x382(a6),d0; add.w d0,d0; lea life:l,a0;"
+        "move.w (a0,d0.w),0x26(a6); bra.s start; OWN; .org 0x12340,0xff; ROWS list;"
+        f"life: .word 901,902; .if DONOR; .word 903; .endif; {lists};"
+        ".fill 0x200,2,0x4141"
+    )
+    port = games.port()
+    assert port.open == []
+    assert port.built.run("start", 3) == games.donor.run("start", 2)
+    for id in (0, 1):
+        assert port.built.run("start", id) == games.host.run("start", id)

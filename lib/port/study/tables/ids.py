@@ -12,7 +12,7 @@ from port.analysis.extents.id_tables import IDS, IdTableExtents
 from port.analysis.field_accesses import Touch
 from port.analysis.results.xrefs import Form, Kind, Xrefs
 from port.analysis.rom import Rom
-from port.core.address import hex_address
+from port.core.address import BUS_MASK, hex_address
 from port.core.masks import Mask
 from port.core.ranges import Range
 from port.fighters.discovery.model import DiscoveredTable, Discovery, IdUse, Reader
@@ -27,6 +27,7 @@ from port.study.tables.directories import directories
 from port.study.tables.extents import OwnRows
 from port.study.tables.model import LINKS, IdCheck, Ids, Indexed, Lookup, Routes, Spot, Table
 from port.study.tables.routes import TableRouter, code_of
+from port.study.tables.rows import target_in
 from port.study.tables.second_index import repeated_rows
 
 _BY_OPPONENT = "has a row for each id and a column for each opponent"
@@ -50,6 +51,7 @@ def _ids(rom: Rom) -> Ids:
     stored = refs.where((refs.form != Form.IMPLIED) & _outside_code(rom, refs))
     stored = stored.where(np.argsort(stored.operand, kind="stable"))
     whole, cast_rows = [], max(game.cast, default=0) // game.id_step + 1
+    starts = _data_starts(rom, tables, cast_rows)
     for table, columns in _with_columns(tables):
         own = tuple(r for each in (table, *columns) for r in readers.get(each.name, ()))
         table = attrs.evolve(table, routes=code.routes(table, own, users))
@@ -57,7 +59,8 @@ def _ids(rom: Rom) -> Ids:
             is_open = table.count is None and table.room >= 2 * cast_rows
             table = attrs.evolve(table, matrix=repeated_rows(code, table, own, is_open=is_open))
         if table.kind not in LINKS:
-            table = _with_contents(_joined(table, columns), stored)
+            own_refs = _without_later_offsets(table, stored, starts, cast_rows)
+            table = _with_contents(_joined(table, columns), own_refs)
             table = _with_ids(code, found, table, own)
             table = attrs.evolve(table, indexes=tuple(_indexed(code, table, own)))
         elif table.kind == "data_offset":
@@ -174,6 +177,30 @@ def _in_arrays(tables: list[Table]) -> Iterator[Table]:
         if key not in starts or table.address + table.size > starts[key] + table.stride:
             starts[key] = table.address
         yield attrs.evolve(table, start=starts[key])
+
+
+def _data_starts(rom: Rom, tables: list[Table], cast_rows: int) -> set[int]:
+    """Where the cast's rows of the pointer tables lead."""
+    return {
+        target & BUS_MASK
+        for table in tables
+        if table.kind == "data_pointer"
+        for row in range(table.first_row, min(cast_rows, table.count or table.room))
+        if (target := target_in(rom.program, table, row))
+    }
+
+
+def _without_later_offsets(table: Table, stored: Xrefs, starts: set[int], cast_rows: int) -> Xrefs:
+    """The room of a table of unknown length may cover a fighter's data, with that data's offsets.
+
+    One that counts from the table's own rows is kept.
+    """
+    cast_end = table.row(max(cast_rows, table.first_row + 1) - 1).end
+    end = min((start for start in starts if start >= cast_end), default=None)
+    if table.count or end is None:
+        return stored
+    is_offset = (stored.form != Form.LONG) & (stored.form != Form.SHORT)
+    return stored.where(~(is_offset & (stored.operand >= end) & (stored.origin >= end)))
 
 
 def _with_contents(table: Table, stored: Xrefs) -> Table:
