@@ -7,6 +7,9 @@ import re
 
 import pytest
 
+from port.fighters.discovery.run import known_game
+from port.workspace.port_toml import open_workspace
+
 pytestmark = pytest.mark.toolchain
 
 
@@ -147,6 +150,24 @@ CALLS = (
 def test_a_routine_that_only_a_script_calls_comes_along(pair):
     games = pair(scripted(COMMANDS, CALLS))
     plays_right(games, games.port())
+
+
+def test_the_hosts_scripts_get_a_format_though_only_they_name_a_routine(pair):
+    games = pair(
+        f"START; CODE; ROW script; movea.l a0,a2; bsr.w run; bra.w start; {COMMANDS}; OWN;"
+        f"ROWS script; .org 0x12340,0xff; A_script: {CALLS.replace('C_', 'A_')};"
+        f"B_script: .word 0; .if DONOR; C_script: {CALLS}; .endif"
+    )
+
+    def has_format(rom):
+        [table] = (t for t in known_game(rom).tables if t.address == games.host.at["script"])
+        return table.record is not None
+
+    port = games.port()
+    assert not has_format(open_workspace(games.root).rom("host"))
+    assert has_format(port.result.result.host)
+    plays_right(games, port)
+    assert port.built.run("start", 0) == games.host.run("start", 0)
 
 
 def test_a_routine_comes_along_from_a_script_that_only_code_names(pair):

@@ -6,7 +6,7 @@ from port.analysis.record_walk import Root
 from port.analysis.rom import Rom
 from port.fighters.contents.pieces import seeds_of, with_contents
 from port.fighters.contents.trace import FighterContents, trace_contents
-from port.fighters.discovery.run import with_discovered
+from port.fighters.discovery.run import formats_of, with_discovered
 from port.fighters.ownership import Material, Ownership, material
 
 _MOST_SURVEYS = 3  # a routine that a script calls may start another script
@@ -41,7 +41,18 @@ def with_script_routines(rom: Rom, id: int, surveys: int = _MOST_SURVEYS) -> Rom
 
     if not (surveys and (found := rom.analysis("missed routines", tuple[int, ...], missed, id))):
         return rom
+    return with_script_routines(_with_routines(rom, found), id, surveys - 1)
+
+
+def with_cast_routines(rom: Rom, surveys: int = _MOST_SURVEYS) -> Rom:
+    """The same for the scripts that the id tables lead to, whoever's they are."""
+    found = tuple(sorted({at for table in formats_of(rom).tables for at in table.missed}))
+    if not surveys or set(found) <= set(rom.hints.executed):
+        return rom
+    return with_cast_routines(_with_routines(rom, found), surveys - 1)
+
+
+def _with_routines(rom: Rom, found: tuple[int, ...]) -> Rom:
     # As `entries` they would be roots of the engine, and no fighter's.
     hints = attrs.evolve(rom.hints, executed=tuple(sorted({*rom.hints.executed, *found})))
-    wider = rom.once("with routines", lambda: attrs.evolve(rom, hints=hints), found)
-    return with_script_routines(wider, id, surveys - 1)
+    return rom.once("with routines", lambda: attrs.evolve(rom, hints=hints), found)

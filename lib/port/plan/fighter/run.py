@@ -9,7 +9,7 @@ from port.core.errors import ArgumentError
 from port.core.progress import tracked
 from port.core.result import Gap, Severity
 from port.core.words import counted
-from port.fighters.contents.run import with_script_routines
+from port.fighters.contents.run import with_cast_routines, with_script_routines
 from port.fighters.lookup import fighter_id
 from port.plan.config.fighter import FighterEntry
 from port.plan.draft import Draft
@@ -97,7 +97,10 @@ def _named(draft: Draft, name: str, entry: FighterEntry) -> Newcomer:
     draft.claim_id(key, host_id)
     if entry.like != draft.config.fighters[name].like:
         newcomer.used.add(("like",))  # it stands in for a misspelt name, and is no line to drop
-    return attrs.evolve(newcomer, donor=with_script_routines(donor, newcomer.donor_id))
+    donor = with_script_routines(donor, newcomer.donor_id)
+    # The host's scripts have a format only once the routines that they call are known as code.
+    draft.host, draft.base = with_cast_routines(draft.host), with_cast_routines(draft.base)
+    return attrs.evolve(newcomer, donor=donor)
 
 
 def place_fighter(
